@@ -1,0 +1,1 @@
+"""The conformance suite: it judges any launcher from the outside."""

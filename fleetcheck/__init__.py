@@ -1,0 +1,1 @@
+"""The reference launcher. Programs use `fleetcheck.api`; people use the `fleetcheck` command."""

@@ -1,0 +1,1 @@
+"""Pure rules: tables and functions with no I/O, cheap to import."""
