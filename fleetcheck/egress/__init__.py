@@ -1,0 +1,1 @@
+"""The egress proxy: SOCKS5, HTTP CONNECT and plain HTTP on one port."""
