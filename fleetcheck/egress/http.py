@@ -5,6 +5,7 @@ names. No byte that a client sends reaches an origin unparsed, so none can be a 
 """
 
 import re
+import select
 import socket
 from collections.abc import Callable
 from http import HTTPStatus
@@ -16,7 +17,7 @@ from ..rules.hosts import Host, authority, parse_authority
 from ..rules.urls import Url, parse_url
 from .client import CHUNK, Client
 from .gate import Gate
-from .relay import relay
+from .relay import poll, relay
 
 _HOP_BY_HOP = {
     b"connection",
@@ -172,7 +173,7 @@ def _forward_response(
 ) -> None:
     while far.their_state in (h11.SEND_RESPONSE, h11.SEND_BODY):
         try:
-            event = _next_event(far, lambda: origin.recv(CHUNK))
+            event = _next_event(far, lambda: _receive_answer(client, origin))
         except (OSError, h11.RemoteProtocolError):
             raise _Rejected(502, "the origin gave no valid HTTP response") from None
         if isinstance(event, h11.Response):
@@ -182,6 +183,16 @@ def _forward_response(
             )
         if not isinstance(event, h11.InformationalResponse):
             _send(client.sock, near, event)
+
+
+def _receive_answer(client: Client, origin: socket.socket) -> bytes:
+    """A client that has hung up must not keep a silent origin's connection for the idle time."""
+    both = dict.fromkeys([client.sock.fileno(), origin.fileno()], select.POLLIN)
+    if not (ready := poll(both, client.limits.idle_seconds)):
+        raise TimeoutError
+    if origin.fileno() not in ready and not client.sock.recv(1, socket.MSG_PEEK):
+        origin.settimeout(client.limits.half_closed_seconds)
+    return origin.recv(CHUNK)
 
 
 def _end_to_end(message: h11.Request | h11.Response) -> list[tuple[bytes, bytes]]:

@@ -44,7 +44,7 @@ def relay(client: Client, origin: socket.socket) -> None:
             wanted: dict[int, int] = {}
             for descriptor, event in waits.values():
                 wanted[descriptor] = wanted.get(descriptor, 0) | event
-            if not (ready := _poll(wanted, seconds * 1000)):
+            if not (ready := poll(wanted, seconds)):
                 return
             for steps, (descriptor, event) in list(waits.items()):
                 if ready.get(descriptor, 0) & (event | select.POLLERR | select.POLLHUP):
@@ -54,11 +54,12 @@ def relay(client: Client, origin: socket.socket) -> None:
                         del waits[steps]
 
 
-def _poll(wanted: dict[int, int], milliseconds: float) -> dict[int, int]:
+def poll(wanted: dict[int, int], seconds: float) -> dict[int, int]:
+    """The events that have happened, by descriptor; none after a timeout."""
     poller = select.poll()
     for descriptor, events in wanted.items():
         poller.register(descriptor, events)
-    return dict(poller.poll(milliseconds))
+    return dict(poller.poll(seconds * 1000))
 
 
 def _direction(source: socket.socket, sink: socket.socket, first: bytes) -> _Steps[None]:

@@ -2,6 +2,7 @@
 
 import resource
 import socket
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -28,7 +29,7 @@ class Server:
     def run(self, listener: socket.socket) -> NoReturn:
         threading.stack_size(_STACK_BYTES)
         listener.setblocking(True)
-        listener.listen(self._limits.connections)
+        listener.listen(socket.SOMAXCONN)
         while True:
             try:
                 sock, _ = listener.accept()
@@ -66,12 +67,20 @@ class Server:
     def _serve(self, client: Client) -> None:
         try:
             with suppress(OSError, EOFError):  # a peer left or timed out: nobody to tell
-                client.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                _tune(client.sock)
                 first = client.exactly(1)
                 client.put_back(first)
                 (socks if first[0] == socks.VERSION else http).serve(client, self._gate)
         finally:
             self._release(client)
+
+
+def _tune(sock: socket.socket) -> None:
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    # Loopback cannot congest, yet a machine that defaults to BBR paces it, at twice the CPU a byte.
+    if sys.platform == "linux" and sock.getpeername()[0] in ("127.0.0.1", "::1"):
+        with suppress(OSError):
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")
 
 
 def _affordable(connections: int) -> int:

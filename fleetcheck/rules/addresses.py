@@ -34,7 +34,11 @@ REFUSED = {
     ),
     "shared": ("100.64.0.0/10",),
     "multicast": ("224.0.0.0/4", "ff00::/8"),
-    "reserved": ("192.0.0.0/24", "240.0.0.0/4"),
+    "reserved": (
+        "192.0.0.0/24",
+        "240.0.0.0/4",
+        "168.63.129.16/32",  # Azure's host services, the one such address in public space
+    ),
 }
 
 # IPv6 ranges that carry an IPv4 address, and how many bits follow it.
