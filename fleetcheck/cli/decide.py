@@ -18,7 +18,9 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     rules, port = load_rules(options), parse_port(options.port)
 
-    def verdict(line: bytes) -> str:
+    def verdict(line: bytes) -> str | None:
+        if not line.strip():
+            return None
         text = _json_string(line)
         try:
             return "allow" if rules.allows(parse_host(text), port) else "deny"

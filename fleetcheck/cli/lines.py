@@ -9,7 +9,7 @@ from ..rules.faults import Refused
 _CHUNK = 64 * 1024
 
 
-def answer_lines(answer: Callable[[bytes], str], longest: int) -> None:
+def answer_lines(answer: Callable[[bytes], str | None], longest: int) -> None:
     """Answer everything that has arrived before waiting for more.
 
     A caller who asks one question at a time gets each answer at once, and a file costs one write
@@ -34,7 +34,8 @@ def answer_lines(answer: Callable[[bytes], str], longest: int) -> None:
                 number += 1
                 if len(line) > longest:
                     raise Refused(f"it has more than {longest} bytes")
-                answers.append(f"{answer(line)}\n")
+                if word := answer(line):
+                    answers.append(f"{word}\n")
         except Refused as problem:
             raise Refused(f"input line {number}: {problem.detail}") from None
         finally:

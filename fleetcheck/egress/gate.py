@@ -3,6 +3,7 @@
 It knows no protocol, so every protocol gets the same verdict.
 """
 
+import math
 import socket
 import threading
 import time
@@ -30,15 +31,18 @@ class Gate:
         self._on_denied = on_denied
         self._reporting = threading.Lock()
 
-    def open(self, host: Host, port: int) -> socket.socket:
-        """Raises `Refused` for a denial, and `OSError` if an allowed host cannot be reached."""
-        rule = rule_for(host, port)
+    def check(self, host: Host, port: int) -> None:
         if not self._rules.allows(host, port):
+            rule = rule_for(host, port)
             raise self._deny(rule, f"{rule} is not allowed; add --allow-host {rule}")
+
+    def open(self, host: Host, port: int, deadline: float = math.inf) -> socket.socket:
+        """Raises `Refused` for a denial, and `OSError` if an allowed host cannot be reached."""
+        self.check(host, port)
         answers = socket.getaddrinfo(host.encode(), port, type=socket.SOCK_STREAM)
         endpoints: list[_Endpoint] = [(family, where) for family, _, _, _, where in answers]
         if is_address(host):  # a rule named this very address
-            return _dial(endpoints)
+            return _dial(endpoints, deadline)
         own = _own_addresses(int(time.monotonic()))
         kinds = [refusal(ip_address(where[0]), self._networks, own) for _, where in endpoints]
         if all(kinds):
@@ -47,7 +51,8 @@ class Gate:
                 f"{host} ({address})",
                 f"{host} resolves to {address}, which is {kinds[0]}; add --allow-address {address}",
             )
-        return _dial([each for each, kind in zip(endpoints, kinds, strict=True) if not kind])
+        passed = [each for each, kind in zip(endpoints, kinds, strict=True) if not kind]
+        return _dial(passed, deadline)
 
     def _deny(self, value: str, detail: str) -> Refused:
         with self._reporting:
@@ -66,8 +71,8 @@ def _own_addresses(second: int) -> frozenset[Address]:
     )
 
 
-def _dial(endpoints: list[_Endpoint]) -> socket.socket:
-    deadline = time.monotonic() + DIAL_SECONDS
+def _dial(endpoints: list[_Endpoint], deadline: float) -> socket.socket:
+    deadline = min(deadline, time.monotonic() + DIAL_SECONDS)
     for endpoint in endpoints[:-1]:
         try:
             return _connect(endpoint, min(DIAL_SECONDS_EACH, seconds_until(deadline)))

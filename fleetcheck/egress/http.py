@@ -111,7 +111,7 @@ def _read_head(client: Client, near: h11.Connection) -> h11.Request:
         start += (data := receive())
     line, newline, rest = bytes(start).partition(b"\n")
     near.receive_data(_in_ascii(line + newline) + rest)
-    request = _next_event(near, receive)
+    request = next_event(near, receive)
     assert isinstance(request, h11.Request)
     return request
 
@@ -165,7 +165,7 @@ def _forward_request(
             return  # an origin may answer and close before it has read the whole body
         if isinstance(event, h11.EndOfMessage):
             return
-        event = _next_event(near, client.receive)
+        event = next_event(near, client.receive)
 
 
 def _forward_response(
@@ -173,7 +173,7 @@ def _forward_response(
 ) -> None:
     while far.their_state in (h11.SEND_RESPONSE, h11.SEND_BODY):
         try:
-            event = _next_event(far, lambda: _receive_answer(client, origin))
+            event = next_event(far, lambda: _receive_answer(client, origin))
         except (OSError, h11.RemoteProtocolError):
             raise _Rejected(502, "the origin gave no valid HTTP response") from None
         if isinstance(event, h11.Response):
@@ -206,7 +206,7 @@ def _end_to_end(message: h11.Request | h11.Response) -> list[tuple[bytes, bytes]
     return [header for header in message.headers.raw_items() if header[0].lower() not in dropped]
 
 
-def _next_event(connection: h11.Connection, receive: Callable[[], bytes]) -> h11.Event:
+def next_event(connection: h11.Connection, receive: Callable[[], bytes]) -> h11.Event:
     """Trailers are dropped: they could carry a header that the head was not allowed."""
     while not isinstance(event := connection.next_event(), h11.Event):
         connection.receive_data(receive())

@@ -1,5 +1,7 @@
 """The four tools' arguments: the one definition, for the broker and the toolkit."""
 
+from codecs import BOM_UTF8
+
 import msgspec
 
 from .faults import Refused
@@ -55,6 +57,6 @@ def parse_call(text: bytes) -> Call:
     if len(text) > MAX_CALL:
         raise Refused(f"a tool call has at most {MAX_CALL} bytes")
     try:
-        return _DECODER.decode(text)
+        return _DECODER.decode(text.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as problem:
         raise Refused(f"bad tool call: {str(problem)[:200]}") from None

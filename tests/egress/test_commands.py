@@ -54,7 +54,7 @@ def test_decide_answers_each_line_before_the_next():
 
 
 def test_decide_keeps_lines_whole_across_reads():
-    text = "\ufeff" + '"a.test"\n"bücher.test"\n' * 20_000 + '"b.test"'
+    text = "\ufeff" + '"a.test"\n"bücher.test"\n' * 20_000 + '\r\n \n"b.test"'
     result = decide(text, "--allow-host", "bücher.test")
     assert result.stdout.split() == ["deny", "allow"] * 20_000 + ["deny"]
 
@@ -65,7 +65,7 @@ def test_decide_is_asked_about_one_port(port, answer):
 
 
 @pytest.mark.parametrize(
-    "line", ["a.test", "", "1", "[" * 100_000, f'"{"a" * 2_000_000}"'], ids=lambda line: line[:6]
+    "line", ["a.test", "1", "[" * 100_000, f'"{"a" * 2_000_000}"'], ids=lambda line: line[:6]
 )
 def test_decide_stops_at_a_line_that_is_no_question(line):
     result = decide(f'"a.test"\n{line}\n"a.test"\n', "--allow-host", "a.test")
