@@ -1,5 +1,6 @@
 """`fleetcheck decide` and `fleetcheck proxy`, as a user runs them."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -31,7 +32,9 @@ def assert_refused(result, *words):
 
 @contextmanager
 def running(*arguments):
-    with subprocess.Popen([*FLEETCHECK, *arguments], stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
+    command = [*FLEETCHECK, *arguments]
+    env = os.environ | {"PYTHONUNBUFFERED": ""}  # or a missing flush would go unseen
+    with subprocess.Popen(command, env=env, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
         try:
             yield child
         finally:
