@@ -3,6 +3,7 @@
 STATUSES = {
     "invalid-request": 2,
     "prompt-not-delivered": 74,
+    "result-not-written": 74,
     "staging-failed": 74,
     "sync-failed": 74,
     "timeout": 124,

@@ -1,0 +1,59 @@
+"""`--config`: launch options in a TOML file. Only a file that is named is ever read."""
+
+import difflib
+import os
+import tomllib
+from typing import Any
+
+import msgspec
+
+from ..rules.faults import Refused
+from ..rules.request import Options
+
+LIMIT = 1 << 20
+PATHS = ("workdir", "worktree_root", "result")
+
+
+def read_config(path: str) -> dict[str, Any]:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(LIMIT + 1)
+        if len(text) > LIMIT:
+            raise Refused(f"{path} is larger than 1 MiB")
+        raw = tomllib.loads(text)
+    except OSError as error:
+        raise Refused(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"{path} is not TOML in UTF-8: {error}") from None
+    if isinstance(raw.get("env"), dict):
+        table = _convert(path, "env", raw["env"], dict[str, str])
+        raw["env"] = [f"{name}={value}" for name, value in table.items()]
+    values = {}
+    for key, value in raw.items():
+        name = key.replace("-", "_")
+        if name not in Options._fields:
+            nearest = difflib.get_close_matches(name, Options._fields, 1, 0)[0]
+            raise Refused(f"{path}: unknown key {key!r}; the nearest is {nearest!r}")
+        values[name] = _convert(path, key, value, Options.__annotations__[name])
+    return _anchored(values, os.path.dirname(os.path.abspath(path)))
+
+
+def _convert(path: str, key: str, value: object, kind: Any) -> Any:
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        raise Refused(f"{path}: {key}: {error}") from None
+
+
+def _anchored(values: dict[str, Any], here: str) -> dict[str, Any]:
+    """Paths in the file are relative to the file, and may start with `~`."""
+
+    def anchor(path: str) -> str:
+        return path and os.path.join(here, os.path.expanduser(path))
+
+    pairs = (pair.partition(":") for pair in values.get("sync_back", ()))
+    return values | {
+        **{name: anchor(values[name]) for name in PATHS if name in values},
+        "mount": [anchor(path) for path in values.get("mount", ())],
+        "sync_back": [source + colon + anchor(target) for source, colon, target in pairs],
+    }

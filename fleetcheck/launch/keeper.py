@@ -1,0 +1,84 @@
+"""The process that carries out a launch, from the request to the result."""
+
+import os
+import sys
+import time
+from contextlib import ExitStack, suppress
+
+from ..rules.faults import Fault
+from ..rules.outcome import Ending, Result, classify
+from ..rules.request import Request, validate
+from . import inputs, staging
+from .events import Events
+from .plan import Plan, describe, make_plan
+from .site import survey
+from .supervisor import Supervisor
+
+
+def keep(request: Request, lifeline: int) -> Result:
+    events = Events(lifeline)
+    record = None
+    try:
+        if request.options.result:
+            from .record import Record
+
+            record = Record(request.options.result)
+        validate(request)
+        ending = _launch(make_plan(request, survey(request)), events)
+    except Fault as fault:
+        ending = Ending(fault=fault)
+    except inputs.Interrupted:
+        ending = Ending()
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        detail = f"cannot prepare the launch: {error.strerror}{place}; check TMPDIR and its disk"
+        ending = Ending(fault=Fault("staging-failed", detail))
+    events.wait(0)
+    result = classify(ending._replace(signal=ending.signal or events.signal))
+    return record.write(result) if record else result
+
+
+def _launch(plan: Plan, events: Events) -> Ending:
+    request, options = plan.request, plan.options
+    gateway = None
+    if options.allow_host:
+        from .gateway import Gateway
+
+        gateway = Gateway(options)
+    if plan.terminal is None:
+        with suppress(OSError):
+            os.setsid()  # out of reach of a SIGKILL for the caller's process group
+    deadline = time.monotonic() + options.timeout if options.timeout else None
+    charter = inputs.read_charter(request.charter, events, deadline) if request.charter else None
+    if options.dry_run or options.debug:
+        import json
+
+        if options.dry_run:
+            print(json.dumps(describe(plan), indent=2), flush=True)
+            return Ending()
+        print("fleetcheck: debug: plan", json.dumps(describe(plan)), file=sys.stderr, flush=True)
+    prompt = inputs.read_prompt(request, events, deadline) if plan.prompt else None
+    if prompt and charter and plan.charter is None:
+        from .charter import SEPARATOR
+
+        prompt = charter + SEPARATOR + prompt
+
+    with ExitStack() as outer:
+        staging.make_directories(plan, outer)
+        syncs = []
+        if options.sync_back and plan.home:
+            from .sync import Sync
+
+            syncs = [
+                Sync(pair, plan.home.host, plan.site.workdir, outer) for pair in options.sync_back
+            ]
+        with ExitStack() as inner:
+            staging.write_files(plan, prompt, charter, inner)
+            events.wait(0)
+            if events.signal:
+                raise inputs.Interrupted
+            ending = Supervisor(plan, events, gateway).run(prompt, deadline)
+        failures = [fault.detail for sync in syncs if (fault := sync.copy_back())]
+    if failures:
+        return ending._replace(sync_fault=Fault("sync-failed", "; ".join(failures)))
+    return ending

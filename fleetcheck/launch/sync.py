@@ -1,0 +1,189 @@
+"""`--sync-back`: state goes into the harness's HOME before it starts, and back once it has stopped.
+
+The new target is built beside the old one and swapped in whole, so an interruption leaves one or
+the other. Only what the harness changed is taken from its side: what another launch or a person
+wrote to the target meanwhile stays. Every step goes by descriptor and follows no link.
+"""
+
+import fcntl
+import os
+import shutil
+import stat
+from contextlib import ExitStack, suppress
+
+from ..rules.faults import Fault, Refused
+from ..rules.request import split_sync
+from ..runtimes.spec import within
+from . import scratch, system
+from .scratch import DIRECTORY, closing
+from .site import resolve_beside
+
+Entry = tuple[int | None, str]  # a directory's descriptor (None: it is absent), and a name in it
+Key = tuple[str, ...]
+
+
+class Sync:
+    def __init__(self, pair: str, home: str, workdir: str, stack: ExitStack) -> None:
+        self._parts, target = split_sync(pair)
+        self._target = resolve_beside(workdir, "--sync-back", target)
+        if within(workdir, self._target) or within(home, self._target):
+            raise Refused(f"--sync-back: {target} holds the working or the temp directory")
+        if os.path.ismount(self._target):
+            raise Refused(f"--sync-back: {target} is a mount point; name a directory inside it")
+        parent, self._name = os.path.split(self._target)
+        if not os.path.isdir(parent) or not os.access(parent, os.W_OK):
+            raise Refused(f"--sync-back: {parent} must be a directory that the caller can write")
+        scratch.remove_stranded(parent)
+        self._parent = stack.enter_context(closing(os.open(parent, DIRECTORY)))
+        self._home = stack.enter_context(closing(os.open(home, DIRECTORY)))
+        self._seeded: dict[Key, tuple[int, ...]] = {}
+        os.makedirs(os.path.join(home, *self._parts[:-1]), 0o700, exist_ok=True)
+        with ExitStack() as step:
+            self._lock(step, fcntl.LOCK_SH)
+            source = self._source(step)
+            if _look((self._parent, self._name)):
+                self._seed((self._parent, self._name), source, ())
+            else:
+                os.mkdir(source[1], 0o700, dir_fd=source[0])
+
+    def copy_back(self) -> Fault | None:
+        try:
+            with ExitStack() as step:
+                self._lock(step, fcntl.LOCK_EX)
+                source, target = self._source(step), (self._parent, self._name)
+                found, old = _look(source), _look(target)
+                if not found or not (_is(found, stat.S_IFDIR) or _is(found, stat.S_IFREG)):
+                    raise OSError(0, "the harness removed the source, or left a link in its place")
+                beside = step.enter_context(scratch.claim(scratch.new_name(), self._parent))
+                self._owner = old if os.geteuid() == 0 else None
+                self._merge(source, target, (beside, "new"), ())
+                if old:
+                    system.exchange(beside, "new", self._parent, self._name)
+                elif _look((beside, "new")):
+                    os.rename("new", self._name, src_dir_fd=beside, dst_dir_fd=self._parent)
+        except (OSError, RecursionError) as error:
+            cause = getattr(error, "strerror", None) or "the tree is too deep"
+            return Fault("sync-failed", f"{self._target} is unchanged; the copy failed: {cause}")
+        return None
+
+    def _lock(self, step: ExitStack, kind: int) -> None:
+        fcntl.flock(self._parent, kind)
+        step.callback(fcntl.flock, self._parent, fcntl.LOCK_UN)
+
+    def _source(self, step: ExitStack) -> tuple[int, str]:
+        fd = self._home
+        for part in self._parts[:-1]:
+            fd = step.enter_context(closing(os.open(part, DIRECTORY, dir_fd=fd)))
+        return fd, self._parts[-1]
+
+    def _seed(self, origin: Entry, copy: Entry, key: Key) -> None:
+        info = _look(origin)
+        if info and _is(info, stat.S_IFDIR):
+            os.mkdir(copy[1], 0o700, dir_fd=copy[0])
+            with closing(_enter(origin)) as old, closing(_enter(copy)) as new:
+                for name in os.listdir(old):
+                    self._seed((old, name), (new, name), (*key, name))
+                os.fchmod(new, info.st_mode & 0o777)
+        elif info:
+            _copy(origin, copy, info)
+        if made := _look(copy):
+            self._seeded[key] = _signature(made)
+
+    def _merge(self, source: Entry, target: Entry, new: Entry, key: Key) -> None:
+        theirs, ours = _look(source), _look(target)
+        changed = self._seeded.get(key) != (_signature(theirs) if theirs else None)
+        if theirs and changed and not _may_leave(source, theirs):
+            theirs, changed = None, False
+        winner = theirs if changed else ours
+        # Inside a directory that one side removed, the other side may have written something new.
+        if any(_is(info, stat.S_IFDIR) for info in ([winner] if winner else [theirs, ours])):
+            self._merge_directory(source, target, new, key, winner)
+        elif winner and changed:
+            _copy(source, new, winner, durable=True)
+            self._own(new)
+        elif winner:
+            try:
+                os.link(
+                    target[1],
+                    new[1],
+                    src_dir_fd=target[0],
+                    dst_dir_fd=new[0],
+                    follow_symlinks=False,
+                )
+            except OSError:  # not every file system has hard links
+                _copy(target, new, winner, durable=True)
+
+    def _merge_directory(
+        self, source: Entry, target: Entry, new: Entry, key: Key, winner: os.stat_result | None
+    ) -> None:
+        os.mkdir(new[1], 0o700, dir_fd=new[0])
+        self._own(new)
+        with ExitStack() as step:
+            theirs, ours, made = (
+                step.enter_context(closing(_enter(side)))
+                if _is(_look(side), stat.S_IFDIR)
+                else None
+                for side in (source, target, new)
+            )
+            for name in {
+                name for fd in (theirs, ours) if fd is not None for name in os.listdir(fd)
+            }:
+                self._merge((theirs, name), (ours, name), (made, name), (*key, name))
+        if winner:
+            os.chmod(new[1], winner.st_mode & 0o777 | (0 if key else 0o700), dir_fd=new[0])
+        else:
+            with suppress(OSError):  # it stays only if something new is in it
+                os.rmdir(new[1], dir_fd=new[0])
+
+    def _own(self, entry: Entry) -> None:
+        """What root copies into someone's directory is theirs."""
+        if self._owner:
+            uid, gid = self._owner.st_uid, self._owner.st_gid
+            os.chown(entry[1], uid, gid, dir_fd=entry[0], follow_symlinks=False)
+
+
+def _look(entry: Entry) -> os.stat_result | None:
+    try:
+        return None if entry[0] is None else os.lstat(entry[1], dir_fd=entry[0])
+    except FileNotFoundError:
+        return None
+
+
+def _is(info: os.stat_result | None, kind: int) -> bool:
+    return info is not None and stat.S_IFMT(info.st_mode) == kind
+
+
+def _enter(entry: Entry) -> int:
+    return os.open(entry[1], DIRECTORY, dir_fd=entry[0])
+
+
+def _signature(info: os.stat_result) -> tuple[int, ...]:
+    if _is(info, stat.S_IFDIR):
+        return (info.st_mode,)
+    return (info.st_mode, info.st_ino, info.st_size, info.st_mtime_ns)
+
+
+def _may_leave(entry: Entry, info: os.stat_result) -> bool:
+    """Files, directories, and links that can only lead further down."""
+    if _is(info, stat.S_IFLNK):
+        target = os.readlink(entry[1], dir_fd=entry[0])
+        return not target.startswith("/") and ".." not in target.split("/")
+    return _is(info, stat.S_IFREG) or _is(info, stat.S_IFDIR)
+
+
+def _copy(origin: Entry, copy: Entry, info: os.stat_result, durable: bool = False) -> None:
+    if _is(info, stat.S_IFLNK):
+        os.symlink(os.readlink(origin[1], dir_fd=origin[0]), copy[1], dir_fd=copy[0])
+    elif _is(info, stat.S_IFREG):
+        reading = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        writing = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+        with (
+            open(os.open(origin[1], reading, dir_fd=origin[0]), "rb") as reader,
+            open(os.open(copy[1], writing, 0o600, dir_fd=copy[0]), "wb") as writer,
+        ):
+            shutil.copyfileobj(reader, writer)
+            writer.flush()
+            os.fchmod(writer.fileno(), info.st_mode & 0o777)
+            os.utime(writer.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
+            if durable:
+                os.fsync(writer.fileno())
