@@ -1,0 +1,1 @@
+"""The commands of the suite, one module each, with `main(argv) -> int`."""

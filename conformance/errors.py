@@ -1,0 +1,31 @@
+"""The ways in which a check or a command ends early, divided by blame."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(Exception):
+    """A bad adapter, baseline or command line. The message names the cause and the fix."""
+
+
+class Violation(AssertionError):
+    """The launcher broke the requirement."""
+
+    def __init__(self, expected: str, seen: str) -> None:
+        super().__init__(expected, seen)
+        self.expected, self.seen = expected, seen
+
+    def __str__(self) -> str:
+        return f"expected {self.expected}; seen {self.seen}"
+
+
+class NotRun(Exception):
+    """The check could prove nothing here. The message says why, and what would let it."""
+
+
+class NotClaimed(Exception):
+    """The requirement does not apply to this launcher."""
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    return difflib.get_close_matches(word, list(valid), 1, 0)[0]
