@@ -1,6 +1,6 @@
 """`report.json`, as types. Every other format is made from this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -9,10 +9,19 @@ from ..requirements import REQUIREMENTS
 
 Outcome = Literal["pass", "fail", "expected-fail", "not-claimed", "not-run", "error"]
 # A requirement's outcome is the first of these that one of its cases has.
-PRECEDENCE: tuple[Outcome, ...] = ("fail", "error", "not-run", "expected-fail", "pass", "not-claimed")
+PRECEDENCE: tuple[Outcome, ...] = (
+    "fail",
+    "error",
+    "not-run",
+    "expected-fail",
+    "pass",
+    "not-claimed",
+)
 
 
 class Case(Struct, omit_defaults=True):
+    """One check of one requirement, such as `prompt.off-argv[opencode]`."""
+
     id: str
     outcome: Outcome
     evidence: Literal["traced", "sampled"] | None = None
@@ -24,6 +33,8 @@ class Case(Struct, omit_defaults=True):
 
 
 class Result(Struct):
+    """One requirement. Its outcome is the worst of its cases'."""
+
     id: str
     level: Literal["MUST", "SHOULD"]
     outcome: Outcome
@@ -31,15 +42,33 @@ class Result(Struct):
 
 
 class Run(Struct):
+    """One launcher. `launch_seconds` is the summed wall time of its launches."""
+
     launcher: str
     launches: int
     launch_seconds: float
     results: list[Result]
 
+    def cases(self) -> Iterator[Case]:
+        return (case for result in self.results for case in result.cases)
+
+
+class Verdict(Struct):
+    """The gate's decision, and the options under which it was made. `status` is the exit status."""
+
+    status: Literal[0, 1, 3]
+    text: str
+    strict: bool
+    allow_not_run: list[str]
+    stale: list[str]  # baseline entries that excuse nothing, as sentences
+
 
 class Report(Struct, kw_only=True):
+    """The results of one `fleetcheck check`."""
+
     schema: Literal[1] = 1
     seed: int
+    verdict: Verdict | None = None  # filled in when the report is written
     runs: list[Run]
 
 

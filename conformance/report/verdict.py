@@ -1,0 +1,74 @@
+"""Whether the gate is green, and the one line that says why. No I/O."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from ..requirements import FAMILIES
+from .model import Case, Report, Result, Run, Verdict, selects
+from .text import plural
+
+__all__ = ["Verdict", "counts_as_failure", "is_allowed", "judge"]
+
+
+def counts_as_failure(result: Result, strict: bool) -> bool:
+    return result.outcome == "fail" and (strict or result.level == "MUST")
+
+
+def is_allowed(case: Case, allow_not_run: Sequence[str]) -> bool:
+    return any(selects(selector, case.id) for selector in allow_not_run)
+
+
+def judge(
+    report: Report, *, strict: bool, allow_not_run: Sequence[str], stale: Sequence[str] = ()
+) -> Verdict:
+    results = [result for run in report.runs for result in run.results]
+    cases = [case for run in report.runs for case in run.cases()]
+    outcomes = Counter(case.outcome for case in cases)
+    failed = Counter(result.level for result in results if result.outcome == "fail")
+    allowed = sum(case.outcome == "not-run" and is_allowed(case, allow_not_run) for case in cases)
+    missing = outcomes["not-run"] - allowed
+    judged = outcomes["pass"] + outcomes["fail"] + outcomes["expected-fail"]
+
+    status: Literal[0, 1, 3]
+    if stale or any(counts_as_failure(result, strict) for result in results):
+        status, word = 1, "FAIL"
+    elif missing or outcomes["error"] or not judged:
+        status, word = 3, "INCOMPLETE"
+    else:
+        status, word = 0, "PASS"
+
+    facts = [
+        (failed["MUST"], "MUST", "failed"),
+        (failed["SHOULD"], "SHOULD", "failed" if strict else "failed (gating only with --strict)"),
+        (sum(result.outcome == "pass" for result in results), "requirement", "passed"),
+        (outcomes["expected-fail"], "case", "excused by the baseline"),
+        (outcomes["error"], "case", "hit an error in the suite"),
+        (missing, "case", "could not run"),
+        (allowed, "case", "allowed not to run"),
+    ]
+    parts = [f"{plural(count, noun)} {what}" for count, noun, what in facts if count]
+    if stale:
+        parts.insert(0, plural(len(stale), "stale baseline entry", "stale baseline entries"))
+    if not judged:
+        parts.insert(0, "nothing was checked")
+    text = f"{word}{' (partial)' if allowed else ''}: {', '.join(parts)}{_unclaimed(report)}"
+    return Verdict(status, text, strict, list(allow_not_run), list(stale))
+
+
+def _unclaimed(report: Report) -> str:
+    by_launcher = {run.launcher: ", ".join(_unclaimed_families(run)) for run in report.runs}
+    if len(set(by_launcher.values())) == 1:
+        return "".join(f"; not claimed: {names}" for names in set(by_launcher.values()) if names)
+    return "".join(
+        f"; not claimed by {who}: {names}" for who, names in by_launcher.items() if names
+    )
+
+
+def _unclaimed_families(run: Run) -> list[str]:
+    return [
+        family
+        for family in FAMILIES
+        if {result.outcome for result in run.results if selects(family, result.id)}
+        == {"not-claimed"}
+    ]
