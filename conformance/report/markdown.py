@@ -12,8 +12,8 @@ ICONS = {"pass": "✅", "fail": "❌", "error": "💥", "not-run": "⚠️", "ex
 
 
 def render(report: Report, verdict: Verdict) -> str:
-    blocks = ["## fleetcheck", f"**{_escape(verdict.text)}**", *_findings(report, verdict)]
-    heads = ["Requirement", "Level", *(_escape(run.launcher) for run in report.runs)]
+    blocks = ["## fleetcheck", f"**{escape(verdict.text)}**", *_findings(report, verdict)]
+    heads = ["Requirement", "Level", *(escape(run.launcher) for run in report.runs)]
     rows = [
         [
             f"`{row.requirement.id}`",
@@ -34,7 +34,7 @@ def table(heads: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 def _findings(report: Report, verdict: Verdict) -> list[str]:
     blocks = [
-        f"### {finding.kind} {_escape(finding.title)}\n\n{_fenced(finding.body())}"
+        f"### {finding.kind} {escape(finding.title)}\n\n{_fenced(finding.body())}"
         for finding in findings(report, verdict)
     ]
     size = 0
@@ -48,7 +48,7 @@ def _findings(report: Report, verdict: Verdict) -> list[str]:
     return blocks
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", text).replace("\n", " ")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from ..requirements import REQUIREMENTS
 
@@ -70,6 +70,10 @@ class Report(Struct, kw_only=True):
     seed: int
     verdict: Verdict | None = None  # filled in when the report is written
     runs: list[Run]
+
+
+def json_schema() -> dict[str, object]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **json.schema(Report)}
 
 
 def requirement_of(case_id: str) -> str:

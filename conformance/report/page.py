@@ -1,28 +1,19 @@
 """`index.html`: one page with no script, that loads nothing."""
 
-from pathlib import Path
-
-import jinja2
-
 from .findings import Row, cell, cost, fields, footnotes, matrix
 from .model import PRECEDENCE, Case, Report, Result, Verdict
+from .templates import render_template
 
 
 def render(report: Report, verdict: Verdict) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     launchers = [run.launcher for run in report.runs]
 
     def by_launcher(results: list[Result | None]) -> list[tuple[str, Result]]:
         pairs = [(name, each) for name, each in zip(launchers, results, strict=True) if each]
         return sorted(pairs, key=lambda pair: _rank(pair[1]))
 
-    return environment.get_template("page.html").render(
+    return render_template(
+        "page.html",
         launchers=launchers,
         verdict=verdict,
         rows=sorted(matrix(report), key=_urgency),
