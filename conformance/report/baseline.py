@@ -46,16 +46,29 @@ def update(path: Path, report: Report, known_cases: KnownCases) -> None:
     text = before if before.strip() else NEW_FILE
     baseline, document = _parse(path, text), tomlkit.parse(text)
     launchers: Any = document.get("launcher", tomlkit.table(is_super_table=True))
-    for launcher, id, _ in _stale(baseline, report, known_cases):
-        del launchers[launcher][id]
-    for run in report.runs:
-        for case in run.cases():
-            if case.outcome in ("fail", "expected-fail"):
-                launchers.setdefault(run.launcher, {}).setdefault(case.id, NEW_REASON)
+    stale = list(_stale(baseline, report, known_cases))
+    for tables in (baseline, launchers):
+        for launcher, id, _ in stale:
+            del tables[launcher][id]
+        for run in report.runs:
+            for case in run.cases():
+                if case.outcome in ("fail", "expected-fail"):
+                    tables.setdefault(run.launcher, {}).setdefault(case.id, NEW_REASON)
     if launchers and "launcher" not in document:
         document["launcher"] = launchers
-    if (after := tomlkit.dumps(document)) != before:
+    after = tomlkit.dumps(document)
+    if not _reads_as(after, baseline):
+        raise UsageError(f"{path}: cannot edit this layout; give each launcher a [launcher.NAME]")
+    if after != before:
         _write_atomically(path, after)
+
+
+def _reads_as(text: str, baseline: Baseline) -> bool:
+    """tomlkit can put a new table in the middle of dotted keys, which changes their meaning."""
+    try:
+        return bool(tomllib.loads(text).get("launcher", {}) == baseline)
+    except tomllib.TOMLDecodeError:
+        return False
 
 
 def _excused(run: Run, reasons: Mapping[str, str]) -> Run:
