@@ -34,6 +34,8 @@ def read_config(path: str) -> dict[str, Any]:
         if name not in Options._fields:
             nearest = difflib.get_close_matches(name, Options._fields, 1, 0)[0]
             raise Refused(f"{path}: unknown key {key!r}; the nearest is {nearest!r}")
+        if name in values:
+            raise Refused(f"{path}: {key} is given twice, in two spellings")
         values[name] = _convert(path, key, value, Options.__annotations__[name])
     return _anchored(values, os.path.dirname(os.path.abspath(path)))
 
@@ -49,7 +51,9 @@ def _anchored(values: dict[str, Any], here: str) -> dict[str, Any]:
     """Paths in the file are relative to the file, and may start with `~`."""
 
     def anchor(path: str) -> str:
-        return path and os.path.join(here, os.path.expanduser(path))
+        if not path or "\0" in path:  # refused later, like the same flag
+            return path
+        return os.path.join(here, os.path.expanduser(path))
 
     pairs = (pair.partition(":") for pair in values.get("sync_back", ()))
     return values | {

@@ -47,7 +47,7 @@ def _verdict(line: bytes) -> str:
 
 
 def _serve(options: Options) -> int:
-    record = Record(options.result) if options.result else None
+    record = Record(options.result, options.workdir) if options.result else None
     answer = Answer()
     fault = None
     try:

@@ -7,7 +7,7 @@ profile: a profile holds the text. It is linked into the harness's own directory
 prompt: the text goes in front of the prompt.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -57,18 +57,21 @@ def split_profile(args: Sequence[str]) -> tuple[str | None, list[str]]:
     return None, rest
 
 
-def profile(charter: bytes, directory: str, args: Sequence[str], owner: Account | None) -> bytes:
-    """The user's own profile and instructions, with the charter after them."""
+def profile(charter: bytes, args: Sequence[str], read: Callable[[str], bytes]) -> bytes:
+    """The user's own profile and instructions, with the charter after them.
+
+    `read` gives a file of the harness's directory, or nothing.
+    """
     key = "developer_instructions"
     name = split_profile(args)[0]
-    config = _settings(f"{directory}/{name}.config.toml", owner) if name else {}
-    own = config.get(key) or _settings(f"{directory}/config.toml", owner).get(key)
+    config = _settings(f"{name}.config.toml", read) if name else {}
+    own = config.get(key) or _settings("config.toml", read).get(key)
     config[key] = (f"{own}\n\n" if own else "") + charter.decode()
     return "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()).encode()
 
 
-def _settings(path: str, owner: Account | None) -> dict[str, Any]:
-    text = run_as(owner, '[ ! -f "$1" ] || cat "$1"', path).stdout
+def _settings(name: str, read: Callable[[str], bytes]) -> dict[str, Any]:
+    text = read(name)
     if not text:
         return {}
     import tomllib
@@ -76,7 +79,7 @@ def _settings(path: str, owner: Account | None) -> dict[str, Any]:
     try:
         return tomllib.loads(text.decode("utf-8-sig"))
     except ValueError as error:
-        raise Refused(f"cannot add the charter to {path}: {error}") from None
+        raise Refused(f"cannot add the charter to the harness's {name}: {error}") from None
 
 
 def _toml(value: object) -> str:
@@ -95,7 +98,8 @@ def _toml(value: object) -> str:
 def linked(source: str, directory: str, launch: str, owner: Account | None) -> Iterator[None]:
     link = f"{directory}/{launch}.config.toml"
     make = '[ -d "$1" ] || { (umask 077; mkdir -p "$1") && echo new; }; ln -s "$2" "$3"'
-    made = run_as(owner, make, directory, source, link)
+    # Twice, since another launch may just then remove the directory that it had made.
+    made = run_as(owner, f"{{ {make}; }} 2>/dev/null || {{ {make}; }}", directory, source, link)
     if made.returncode:
         complaint = made.stderr.decode(errors="replace").strip()
         raise Refused(f"cannot link the charter's profile into {directory}: {complaint}")

@@ -15,10 +15,11 @@ def stop_signals() -> set[int]:
     return {signum for signum in STOP_SIGNALS if not (nohup and signum == signal.SIGHUP)}
 
 
-def has_reader(fd: int) -> bool:
+def has_reader(fd: int, seconds: float = 0) -> bool:
+    """Whether it still has one after this long."""
     poll = select.poll()
     poll.register(fd, 0)
-    return not poll.poll(0)
+    return not poll.poll(seconds * 1000)
 
 
 class Events:
@@ -105,8 +106,8 @@ class Feed:
             os.close(self._fd)
             self._fd = None
 
-    def has_reader(self) -> bool:
-        return self._fd is not None and has_reader(self._fd)
+    def has_reader(self, seconds: float = 0) -> bool:
+        return self._fd is not None and has_reader(self._fd, seconds)
 
     def _write(self) -> None:
         if self._fd is None:

@@ -11,6 +11,8 @@ import encodings
 import os
 import signal
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import NoReturn
 
 from ..rules.addresses import parse_networks
@@ -37,6 +39,7 @@ HAND_OUT = (
 )
 
 
+@cache  # later imports map more libraries, which are not mounted
 def _interpreter() -> dict[str, str]:
     """The files that this Python needs to make a socket, by their name inside."""
     with open("/proc/self/maps") as maps:
@@ -120,7 +123,8 @@ class Gateway:
     def stop(self) -> list[str]:
         """End the proxy; the hosts that it denied."""
         if self._alive:
-            os.kill(self._pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):  # it has only just died
+                os.kill(self._pid, signal.SIGKILL)
             while self._listen():
                 pass
         return self._heard.decode().splitlines()

@@ -1,6 +1,7 @@
 """The process that carries out a launch, from the request to the result."""
 
 import os
+import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
@@ -10,7 +11,7 @@ from ..rules.outcome import Ending, Result, classify
 from ..rules.request import Request, validate
 from . import inputs, staging
 from .events import Events
-from .plan import Plan, describe, make_plan
+from .plan import Plan, make_plan
 from .site import survey
 from .supervisor import Supervisor
 
@@ -22,13 +23,15 @@ def keep(request: Request, lifeline: int) -> Result:
         if request.options.result:
             from .record import Record
 
-            record = Record(request.options.result)
+            record = Record(request.options.result, request.options.workdir)
         validate(request)
         ending = _launch(make_plan(request, survey(request)), events)
     except Fault as fault:
         ending = Ending(fault=fault)
     except inputs.Interrupted:
         ending = Ending()
+    except BrokenPipeError:  # nobody reads the plan
+        ending = Ending(signal=int(signal.SIGPIPE))
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         detail = f"cannot prepare the launch: {error.strerror}{place}; check TMPDIR and its disk"
@@ -51,12 +54,12 @@ def _launch(plan: Plan, events: Events) -> Ending:
     deadline = time.monotonic() + options.timeout if options.timeout else None
     charter = inputs.read_charter(request.charter, events, deadline) if request.charter else None
     if options.dry_run or options.debug:
-        import json
+        from .preview import describe
 
         if options.dry_run:
-            print(json.dumps(describe(plan), indent=2), flush=True)
+            print(describe(plan, indent=2), flush=True)
             return Ending()
-        print("fleetcheck: debug: plan", json.dumps(describe(plan)), file=sys.stderr, flush=True)
+        print("fleetcheck: debug: plan", describe(plan), file=sys.stderr, flush=True)
     prompt = inputs.read_prompt(request, events, deadline) if plan.prompt else None
     if prompt and charter and plan.charter is None:
         from .charter import SEPARATOR

@@ -1,6 +1,5 @@
 """From a request and the facts of the site to a plan. Nothing is made or started here."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -9,9 +8,8 @@ from ..rules.harnesses import HARNESSES, Harness
 from ..rules.request import ENGINES, Options, Request
 from ..runtimes.spec import INSIDE, Account, Mount, Spec
 from . import accounts, shim
+from .environment import environment
 from .site import Site
-
-SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
 class Place(NamedTuple):
@@ -96,7 +94,9 @@ def make_plan(request: Request, site: Site) -> Plan:
         charter=charter,
         shimmed=shimmed,
         command=command,
-        env=_environment(request, site, home, charter),
+        env=environment(
+            request, site, home.seen if home else None, charter.seen if charter else None
+        ),
         argv=[*accounts.sudo(switch_to), *host_command(spec, options, site)],
         switch_to=switch_to,
         spec=spec,
@@ -161,53 +161,3 @@ def _mounts(
 
         mounts += gateway.mounts(request.options, site.member, files.host)
     return list({mount.target: mount for mount in mounts}.values())
-
-
-def _environment(
-    request: Request, site: Site, home: Place | None, charter: Place | None
-) -> dict[str, str]:
-    options, outer = request.options, site.environ
-    if options.isolated or options.user:
-        account = site.member or site.caller
-        kept = ["TERM", "COLORTERM"] if site.output_terminal else []
-        kept += [] if options.isolated else ["PATH", "LANG", "LC_ALL", "TZ"]
-        env = {name: outer[name] for name in kept if name in outer}
-        env |= {"USER": account.name, "LOGNAME": account.name}
-        env["HOME"] = account.home or os.path.expanduser("~")
-    else:
-        env = dict(outer)
-    if not options.isolated:
-        env["PWD"] = site.workdir
-    if home:
-        env["HOME"] = home.seen
-    if options.runtime == "bwrap":
-        env["PATH"] = ":".join(dict.fromkeys([*site.path, *SYSTEM_PATH]))
-    if options.allow_host:
-        from . import gateway
-
-        env |= gateway.VARIABLES
-    env |= {name: value for name, _, value in (pair.partition("=") for pair in options.env)}
-    env |= {name: outer[name] for name in options.secret}
-    if charter and request.harness:
-        from .charter import variables
-
-        env |= variables(HARNESSES[request.harness].charter_route, charter.seen, env)
-    return env
-
-
-def describe(plan: Plan) -> dict[str, object]:
-    """The plan for `--dry-run` and `--debug`. Variables appear by name only."""
-    return {
-        "runtime": plan.options.runtime,
-        "command": plan.command,
-        "argv": plan.argv,
-        "workdir": plan.site.workdir,
-        "user": f"{plan.spec.account.uid}:{plan.spec.account.gid}",
-        "prompt": plan.prompt,
-        "charter_directory": plan.charter.host if plan.charter else None,
-        "variables": sorted(plan.env),
-        "secrets": list(plan.options.secret),
-        "allow_host": list(plan.options.allow_host),
-        "sync_back": list(plan.options.sync_back),
-        "timeout": plan.options.timeout,
-    }

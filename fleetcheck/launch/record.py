@@ -7,18 +7,22 @@ from contextlib import suppress
 from ..rules.faults import STATUSES, Refused
 from ..rules.outcome import Result
 from . import scratch
+from .paths import resolve_beside
 
 
 class Record:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, workdir: str | None) -> None:
         """The directory is opened now, so a link that the harness plants redirects nothing."""
         self._path = path
-        directory, self._name = os.path.split(os.path.abspath(path))
+        if "\0" in path + (workdir or ""):
+            raise Refused("--result or --workdir holds a NUL character")
         if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise Refused(f"--result {path}: name a regular file")
         try:
-            self._directory = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
-            os.unlink(self._write_aside(b""), dir_fd=self._directory)
+            self._parent, self._name = os.path.split(os.path.abspath(path))
+            real = resolve_beside(os.path.realpath(workdir or "."), "--result", self._parent)
+            self._directory = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
+            self._write(b"", None)
             with suppress(FileNotFoundError):  # an old result must not pass for this launch's
                 os.unlink(self._name, dir_fd=self._directory)
         except OSError as error:
@@ -27,8 +31,9 @@ class Record:
     def write(self, result: Result) -> Result:
         content = json.dumps({"schema": 1, **result._asdict()}, indent=2).encode() + b"\n"
         try:
-            aside = self._write_aside(content)
-            os.replace(aside, self._name, src_dir_fd=self._directory, dst_dir_fd=self._directory)
+            if not os.path.samestat(os.stat(self._parent), os.fstat(self._directory)):
+                raise OSError(0, "its directory was replaced, so whatever is there now is forged")
+            self._write(content, self._name)
         except OSError as error:
             return result._replace(
                 status=result.status or STATUSES["result-not-written"],
@@ -37,14 +42,15 @@ class Record:
             )
         return result
 
-    def _write_aside(self, content: bytes) -> str:
-        name = "." + scratch.new_name()
+    def _write(self, content: bytes, name: str | None) -> None:
+        """All at once. With no name, only to see that it can be done."""
+        aside, here = "." + scratch.new_name(), self._directory
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         try:
-            with open(os.open(name, flags, 0o666, dir_fd=self._directory), "wb") as file:
+            with open(os.open(aside, flags, 0o666, dir_fd=here), "wb") as file:
                 file.write(content)
-        except OSError:
+            if name:
+                os.replace(aside, name, src_dir_fd=here, dst_dir_fd=here)
+        finally:
             with suppress(OSError):
-                os.unlink(name, dir_fd=self._directory)
-            raise
-        return name
+                os.unlink(aside, dir_fd=here)

@@ -110,6 +110,13 @@ class Shim:
     def is_watching(self) -> bool:
         return self.started and self._control.has_reader()
 
+    def kill(self, patience: float) -> None:
+        """Wait until the watcher has gone with the harness, so that nothing writes any more."""
+        if self.is_watching():
+            self.signal(signal.SIGKILL)
+            self._control.has_reader(patience)
+        self.abandon()
+
     def dismiss(self) -> None:
         self._control.send(b"END\n", last=True)
 

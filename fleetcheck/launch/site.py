@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..rules.faults import Refused
-from ..rules.request import ENGINES, Options, Request
+from ..rules.request import Options, Request
 from ..runtimes.spec import Account, Mount, within
 from . import accounts, scratch
+from .paths import upwards
 
 
 class Site(NamedTuple):
@@ -44,12 +45,20 @@ def survey(request: Request) -> Site:
     if named and request.charter:
         root = _worktree_root(str(options.worktree_root), named)
         gid = accounts.group_id(str(options.worktree_group))
-    mounts, links, path = _view(request, workdir) if options.isolated else ([], [], [])
+    environ = dict(os.environ)
+    mounts: Sequence[Mount] = ()
+    links: Sequence[Mount] = ()
+    path: Sequence[str] = ()
+    if options.isolated:
+        from .view import distrust, view
+
+        mounts, links, path = view(request, workdir, caller)
+        distrust(workdir)
     return Site(
         name=scratch.new_name(),
         workdir=workdir,
         temp=_temp(workdir if options.isolated else None, member),
-        environ=os.environ,
+        environ=environ,
         caller=caller,
         member=member,
         worktree_root=root,
@@ -72,7 +81,7 @@ def _in_foreground() -> bool:
 
 
 def _directory(flag: str, path: str) -> str:
-    if not os.path.isdir(path):
+    if not os.path.isdir(path) or not os.stat(path).st_nlink:
         raise Refused(f"{flag} {path}: no such directory")
     if not os.access(path, os.X_OK):
         raise Refused(f"{flag} {path}: permission denied")
@@ -93,21 +102,16 @@ def _temp(workdir: str | None, member: Account | None) -> str:
         usable = os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)
         if not usable or (workdir and within(real, workdir)):
             continue
-        if not member or all(os.stat(step).st_mode & stat.S_IXOTH for step in _upwards(real)):
+        if not member or all(os.stat(step).st_mode & stat.S_IXOTH for step in upwards(real)):
             return real
     raise Refused("no usable temp directory outside the working directory: set TMPDIR")
-
-
-def _upwards(path: str) -> list[str]:
-    parent = os.path.dirname(path)
-    return [path] if parent == path else [path, *_upwards(parent)]
 
 
 def _worktree_root(path: str, member: Account) -> str:
     root = _directory("--worktree-root", path)
     if member.uid in (0, os.geteuid()):
         return root  # no mode would stop this member
-    for step in _upwards(root):
+    for step in upwards(root):
         info = os.stat(step)
         in_group = step == root or info.st_gid in (member.gid, *member.groups)
         writable = info.st_mode & (stat.S_IWOTH | (stat.S_IWGRP if in_group else 0))
@@ -117,35 +121,3 @@ def _worktree_root(path: str, member: Account) -> str:
                 "the member's own, or writable without the sticky bit; use chown or chmod +t"
             )
     return root
-
-
-def _view(request: Request, workdir: str) -> tuple[list[Mount], list[Mount], list[str]]:
-    """What an isolated harness sees of the host, beside the launcher's own files."""
-    from ..runtimes import git
-
-    options = request.options
-    homes = [os.path.expanduser(home) for home in ("~", "~" + accounts.caller().name)]
-    if any(within(os.path.realpath(home), workdir) for home in ["/", *homes] if home[0] == "/"):
-        raise Refused(f"--workdir {workdir} would expose the home directory: name a project")
-    mounts = [Mount(workdir, workdir, True), *git.mounts(workdir, options.git == "write")]
-    for path in options.mount:
-        if not os.path.exists(path):
-            raise Refused(f"--mount {path}: no such file or directory")
-        mounts.append(Mount(resolve_beside(workdir, "--mount", path), os.path.abspath(path)))
-    if options.runtime in ENGINES:
-        return mounts, [], []
-    from ..runtimes import bwrap
-
-    program = request.harness or request.args[0]
-    needs = bwrap.installation(program, os.environ.get("PATH", os.defpath), workdir)
-    links = [link for link in needs.links if not any(within(link.target, m.target) for m in mounts)]
-    return mounts + needs.mounts, links, needs.path
-
-
-def resolve_beside(workdir: str, flag: str, path: str) -> str:
-    """Follow the user's own links, but none that leads out of where the agent writes."""
-    real = os.path.realpath(path)
-    inside = any(within(os.path.realpath(s), workdir) for s in _upwards(os.path.abspath(path)))
-    if inside and not within(real, workdir):
-        raise Refused(f"{flag} {path}: a link in the working directory leads out of it, to {real}")
-    return real

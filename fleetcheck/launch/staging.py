@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from functools import partial
 
 from ..rules.faults import Refused
 from ..runtimes.spec import Account, within
@@ -72,7 +73,7 @@ def _stage_charter(plan: Plan, directory: Place, text: bytes, stack: ExitStack) 
             content = charter.layer(directory.seen).encode()
         elif name == charter.PROFILE:
             own, owner = _profile_directory(plan)
-            content = charter.profile(text, own, plan.request.args, owner)
+            content = charter.profile(text, plan.request.args, partial(_read, plan, own, owner))
             stack.enter_context(charter.linked((directory / name).seen, own, plan.site.name, owner))
         _write((directory / name).host, content, gid)
 
@@ -88,6 +89,13 @@ def _profile_directory(plan: Plan) -> tuple[str, Account | None]:
             "a charter needs CODEX_HOME unset here; bring it in with --sync-back .codex:DIR"
         )
     return seen, plan.site.member
+
+
+def _read(plan: Plan, directory: str, owner: Account | None, name: str) -> bytes:
+    path = f"{directory}/{name}"
+    if plan.shimmed and not owner and not within(os.path.realpath(path), str(plan.stage)):
+        return b""  # a link in synced state must not fetch what the harness could not read
+    return accounts.run_as(owner, '[ ! -f "$1" ] || cat "$1"', path).stdout
 
 
 def _write(path: str, content: bytes, gid: int | None = None) -> None:

@@ -3,33 +3,25 @@
 Stopping always means the signal, the grace period, then SIGKILL.
 """
 
-import fcntl
 import os
 import signal
 import subprocess
-import sys
-import termios
 import time
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from ..rules.faults import Fault, Refused
+from ..rules.faults import Fault
 from ..rules.outcome import Ending, shell_status
 from ..rules.request import ENGINES
 from . import accounts, shim, strays, system
-from .events import Events, Feed, has_reader
+from .events import Events, has_reader
 from .plan import Plan
-from .staging import charter_files
 
 if TYPE_CHECKING:
     from .gateway import Gateway
 
 LAST_WORDS = 1.0  # seconds between SIGTERM and SIGKILL for what the harness left behind
 CLIENT_PATIENCE = 5.0  # seconds for an engine's client to notice that the harness was killed
-# An engine's own configuration can add these to a container.
-PROXY_VARIABLES = " ".join(
-    f"{kind}_PROXY {kind.lower()}_proxy" for kind in ("HTTP", "HTTPS", "FTP", "ALL", "NO")
-)
 
 
 class Supervisor:
@@ -50,27 +42,27 @@ class Supervisor:
                 self._gateway.start(plan.files.host, plan.site.member, events, self._proxy_lost)
                 stack.callback(self._gateway.stop)
             if plan.shimmed:
-                group = not plan.spec.terminal
-                self._shim = shim.Shim(
-                    events, plan.files.host, plan.site.member, self._steps(), group
-                )
+                from .preamble import steps
+
+                first, group = steps(plan, self._gateway), not plan.spec.terminal
+                self._shim = shim.Shim(events, plan.files.host, plan.site.member, first, group)
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL if plan.prompt else None}
-            feed = None
+            delivery = None
             if plan.prompt == "stdin" and prompt:
-                # The launcher keeps a reading end, to count what the harness left in the pipe.
-                if plan.shimmed:
-                    reader, writer = shim.named_pipe(f"{plan.files.host}/stdin", plan.site.member)
-                else:
-                    reader, writer = os.pipe()
-                    streams["stdin"] = reader
-                feed = Feed(events, writer)
-                feed.send(prompt, last=True)
+                from .delivery import Delivery
+
+                delivery = Delivery(plan, events, prompt)
+                streams |= {} if plan.shimmed else {"stdin": delivery.reader}
             if plan.terminal == "relayed":
                 from .terminal import Relay
 
                 relay = Relay(events)
                 stack.callback(relay.close)
                 streams = dict.fromkeys(("stdin", "stdout", "stderr"), relay.slave)
+            elif plan.terminal == "shared" and plan.site.in_foreground:
+                from .terminal import guarded
+
+                stack.enter_context(guarded(lambda: self._kill_at or self._fault))
             self._start(streams)
             try:
                 self._wait(deadline)
@@ -78,35 +70,20 @@ class Supervisor:
                 events.on_signal = lambda signum: None
                 denied = self._gateway.stop() if self._gateway else []
                 status = self._finish()
-            unread = feed.unwritten + _in_pipe(reader) if feed else 0
+            unread = delivery.unread() if delivery else 0
         return Ending(status, self._signal(), self._fault, unread, denied_hosts=denied)
-
-    def _steps(self) -> list[str]:
-        """What the shim does before it becomes the harness."""
-        plan = self._plan
-        steps = [f"unset {PROXY_VARIABLES}"]
-        if self._gateway:
-            steps.append(shim.require(self._gateway.step(plan.files.seen), "gateway"))
-        if plan.charter:
-            # Harnesses run on in silence without a charter that they cannot read.
-            for name in charter_files(plan):
-                path = shim.quote((plan.charter / name).seen)
-                steps.append(shim.require(f"(: <{path}) 2>/dev/null", "charter"))
-        if plan.prompt == "stdin":
-            steps.append(shim.READ_PROMPT)
-        return [*steps, shim.export(plan.env)]
 
     def _start(self, streams: dict[str, Any]) -> None:
         plan, keeper = self._plan, os.getpid()
         env = plan.env
         if self._engine:
-            env = {k: v for k, v in plan.site.environ.items() if k not in plan.options.secret}
+            env = {k: v for k, v in os.environ.items() if k not in plan.options.secret}
         elif plan.shimmed:
-            env = {"PATH": plan.site.environ.get("PATH", os.defpath)}
+            env = {"PATH": os.environ.get("PATH", os.defpath)}
 
         def prepare() -> None:
             system.die_with(keeper)
-            if plan.terminal == "relayed":
+            if plan.terminal == "relayed" and not plan.options.isolated:
                 from .terminal import take_control
 
                 take_control()
@@ -122,10 +99,9 @@ class Supervisor:
                 **accounts.credentials(plan.switch_to),
             )
         except OSError as error:
-            problem = f"cannot run {plan.argv[0]}: {error.strerror}"
-            if plan.shimmed:
-                raise Fault("engine-start-failed", f"{problem}; install it, on PATH") from None
-            raise Fault("harness-not-executable", f"{problem}; {_CHECK_PROGRAM}") from None
+            from .blame import not_spawned
+
+            raise not_spawned(plan, error) from None
         self._events.shares_terminal = plan.terminal == "shared"
         self._events.on_signal = self._stop
 
@@ -192,7 +168,9 @@ class Supervisor:
             )
         if link and (link.complaint or not link.started):
             if not self._fault and not self._signal():
-                self._fault = self._why_not(link.complaint)
+                from .blame import not_started
+
+                self._fault = not_started(plan, link.complaint)
             return None
         return None if returncode is None else shell_status(returncode)
 
@@ -202,7 +180,7 @@ class Supervisor:
         returncode, engine = self._returncode, self._plan.options.runtime
         # The client's status is the harness's only if the container ended first.
         orphaned = returncode is None or returncode < 0 or link.is_watching()
-        link.abandon()
+        link.kill(CLIENT_PATIENCE)
         if returncode is None:
             self._process.kill()
             self._process.wait()
@@ -217,39 +195,9 @@ class Supervisor:
             self._fault = self._fault or Fault("engine-lost", lost)
         return None
 
-    def _why_not(self, complaint: str | None) -> Fault:
-        plan = self._plan
-        if complaint == "exec":
-            return Fault(
-                "harness-not-executable", f"cannot run {plan.command[0]}; {_CHECK_PROGRAM}"
-            )
-        if complaint == "charter":
-            return Refused(
-                f"{plan.spec.account.name} cannot read the charter under --worktree-root: it must "
-                "be in the --worktree-group, and able to pass through the root and its parents"
-            )
-        if complaint == "gateway":
-            return Fault("engine-start-failed", "could not open the proxy's port in the sandbox")
-        if self._engine:
-            from ..runtimes import container
-
-            return container.diagnose(plan.options)
-        advice = {
-            "sudo": "allow the caller to run commands as the member with no password",
-            "bwrap": "it needs user namespaces, and a member must reach the working directory",
-        }.get(plan.argv[0], "the member must be able to run /bin/sh")
-        return Fault("engine-start-failed", f"{plan.argv[0]} failed, as it says above; {advice}")
-
     def _signal(self) -> int | None:
         """A harness that ends soon after Ctrl-C was cut short; one that carries on was not."""
         key = self._events.last_key
         if key and not self._events.signal and time.monotonic() - key[1] < self._plan.options.grace:
             return key[0]
         return self._events.signal
-
-
-_CHECK_PROGRAM = "check that it is on PATH, has its run bit, and that its interpreter exists"
-
-
-def _in_pipe(fd: int) -> int:
-    return int.from_bytes(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)), sys.byteorder)

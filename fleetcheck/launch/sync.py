@@ -15,8 +15,8 @@ from ..rules.faults import Fault, Refused
 from ..rules.request import split_sync
 from ..runtimes.spec import within
 from . import scratch, system
+from .paths import resolve_beside
 from .scratch import DIRECTORY, closing
-from .site import resolve_beside
 
 Entry = tuple[int | None, str]  # a directory's descriptor (None: it is absent), and a name in it
 Key = tuple[str, ...]

@@ -1,11 +1,13 @@
-"""A new pseudo-terminal for an interactive harness that must not have the caller's own."""
+"""Terminals for an interactive harness: the caller's own, or a new one that is relayed to it."""
 
 import fcntl
 import os
 import select
+import signal
 import termios
 import tty
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from .events import Events, Feed
 
@@ -13,6 +15,29 @@ from .events import Events, Feed
 def take_control() -> None:
     """In the child, which leads a new session."""
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+@contextmanager
+def guarded(cut_short: Callable[[], object]) -> Iterator[None]:
+    """A harness that is stopped may leave the caller's terminal raw, or keep the foreground."""
+    saved, group = termios.tcgetattr(0), os.getpgrp()
+    try:
+        yield
+    finally:
+        if cut_short():
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+            with suppress(OSError, termios.error):  # it may have hung up
+                termios.tcsetattr(0, termios.TCSANOW, saved)
+                if not _exists(os.tcgetpgrp(0)):
+                    os.tcsetpgrp(0, group)
+
+
+def _exists(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except ProcessLookupError:
+        return False
+    return True
 
 
 class Relay:

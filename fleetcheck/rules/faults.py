@@ -1,6 +1,7 @@
 """What can go wrong with a launch, as opposed to in it, and the exit status for each."""
 
 STATUSES = {
+    "tool-failed": 1,
     "invalid-request": 2,
     "prompt-not-delivered": 74,
     "result-not-written": 74,

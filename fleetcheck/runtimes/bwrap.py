@@ -16,7 +16,6 @@ ETC = (
 
 def command(spec: Spec) -> list[str]:
     argv = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    # A harness with a terminal is already in a session of its own, on a new pseudo-terminal.
     argv += [] if spec.terminal else ["--new-session"]
     argv += ["--hostname", "localhost"]
     for path in SYSTEM:
@@ -31,7 +30,9 @@ def command(spec: Spec) -> list[str]:
         argv += ["--bind" if mount.writable else "--ro-bind", mount.source, mount.target]
     for link in spec.links:
         argv += ["--symlink", link.source, link.target]
-    return [*argv, "--chdir", spec.workdir, "--", *spec.command]
+    # The new pseudo-terminal must be the harness's alone: Ctrl-C would kill bwrap itself.
+    session = ["setsid", "-c"] if spec.terminal else []
+    return [*argv, "--chdir", spec.workdir, "--", *session, *spec.command]
 
 
 class Installation(NamedTuple):

@@ -19,15 +19,19 @@ def command(spec: Spec, options: Options, rootless: bool) -> list[str]:
         "--security-opt=no-new-privileges",
         "--log-driver=none",  # the default driver stores all output, where codex echoes the prompt
         "--no-healthcheck",
-        "--tmpfs=/tmp:rw,exec,mode=1777",
         f"--user={spec.account.uid}:{spec.account.gid}",
         *(f"--group-add={gid}" for gid in spec.account.groups),
         *(f"--mount={_mount(mount)}" for mount in spec.mounts),
         f"--workdir={spec.workdir}",
     ]
+    if all(mount.target != "/tmp" for mount in spec.mounts):
+        argv += ["--tmpfs=/tmp:rw,exec,mode=1777"]
+    # The default detach keys swallow Ctrl-P. Podman can have none; Docker needs some.
     if options.runtime == "podman":
-        argv += ["--http-proxy=false", "--security-opt=label=disable"]
+        argv += ["--http-proxy=false", "--security-opt=label=disable", "--detach-keys="]
         argv += ["--userns=keep-id"] if rootless else []
+    else:
+        argv += ["--detach-keys=ctrl-^,ctrl-],ctrl-^,ctrl-]"]
     argv += ["--interactive"] if spec.stdin else []
     argv += ["--tty"] if spec.terminal else []
     return [*argv, f"--entrypoint={spec.command[0]}", str(options.image), *spec.command[1:]]

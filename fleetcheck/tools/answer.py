@@ -9,8 +9,7 @@ class ToolFailed(Fault):
     """The call was allowed and tried, and did not work: no such file, no such server."""
 
     def __init__(self, detail: str) -> None:
-        Exception.__init__(self, detail)
-        self.reason, self.detail, self.status = "tool-failed", detail, 1
+        super().__init__("tool-failed", detail)
 
 
 class Answer:
