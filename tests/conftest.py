@@ -60,3 +60,21 @@ def unprivileged():
         with needed():
             venv = stack.enter_context(users.installation())
         yield needed()(lambda **rights: stack.enter_context(users.unprivileged(venv, **rights)))
+
+
+@pytest.fixture(scope="session")
+def select_runtime(request, need, busybox_image):
+    """`select_runtime(name)` is that name, an image if it takes one, and its engine's variables."""
+
+    def select(name):
+        if name in engines.ENGINES:
+            return name, busybox_image(name), request.getfixturevalue(f"{name}_env")
+        need(*(["bwrap"] if name == "bwrap" else []))
+        return name, None, {}
+
+    return select
+
+
+@pytest.fixture(params=["local", "bwrap", "docker", "podman"])
+def runtime(request, select_runtime):
+    return select_runtime(request.param)

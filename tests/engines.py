@@ -11,8 +11,10 @@ import subprocess
 import tarfile
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 # crun refuses hybrid cgroups, and a sandboxed machine may not raise its limits.
 PODMAN_CONF = """[engine]
@@ -106,6 +108,10 @@ def private_docker():
         finally:
             daemon.terminate()
             daemon.wait()
+            for process in psutil.process_iter(["cmdline"]):  # what a killed daemon leaves
+                if any(arg.startswith(f"{folder}/x/") for arg in process.info["cmdline"] or ()):
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
 
 
 def configure_podman(folder):

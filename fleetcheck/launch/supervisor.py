@@ -186,10 +186,10 @@ class Supervisor:
             self._process.wait()
         if orphaned or not link.started:
             container.remove(engine, self._plan.site.name)
+        if (orphaned or returncode == container.ATTACH_FAILED) and not has_reader(1):
+            return -signal.SIGPIPE  # as after `| head`
         if not orphaned:
             return returncode
-        if not has_reader(1):  # as after `| head`
-            return -signal.SIGPIPE
         if link.started:
             lost = f"{engine} lost the container, so the harness was killed; check `{engine} info`"
             self._fault = self._fault or Fault("engine-lost", lost)

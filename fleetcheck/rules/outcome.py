@@ -6,6 +6,8 @@ from typing import NamedTuple
 from .faults import Fault
 from .request import Options
 
+_READER_LEFT = 141  # SIGPIPE
+
 
 class Ending(NamedTuple):
     """What the launcher saw. Real harnesses answer a signal with 0, so it keeps its own record."""
@@ -63,7 +65,7 @@ def classify(ending: Ending) -> Result:
 
 def network_hint(result: Result, options: Options) -> str | None:
     """Which flag to add, when the network may be why the harness failed."""
-    if not result.status or result.harness_status is None or result.signal:
+    if result.status in (0, _READER_LEFT) or result.harness_status is None or result.signal:
         return None
     if result.denied_hosts:
         flags = dict.fromkeys(

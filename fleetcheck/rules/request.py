@@ -50,16 +50,18 @@ class Request(NamedTuple):
     charter: str | None = None
 
 
+_DEFAULTS = Options._field_defaults | Request._field_defaults
+
+
 def validate(request: Request) -> None:
     options = request.options
     if request.harness is None and not request.args:
         raise Refused("no command: put it after --")
     if request.harness is not None and request.harness not in HARNESSES:
         raise Refused(f"unknown harness {request.harness!r}: use one of {', '.join(HARNESSES)}")
-    for name, value in (*options._asdict().items(), ("args", request.args)):
+    files = {"charter": request.charter, "prompt_file": request.prompt_file}
+    for name, value in (options._asdict() | files | {"args": request.args}).items():
         _validate_shape(name, value)
-    if "" in (request.charter, request.prompt_file):
-        raise Refused("--charter and --prompt-file need a file's name, not an empty string")
     _validate_runtime(options)
     for flag, seconds in (("--timeout", options.timeout), ("--grace", options.grace)):
         if seconds is not None and not 0 < seconds <= LONGEST_WAIT:
@@ -71,7 +73,7 @@ def validate(request: Request) -> None:
 
 
 def _validate_shape(name: str, value: object) -> None:
-    if isinstance(value, str) and Options._field_defaults.get(name, ()) == ():
+    if isinstance(value, str) and _DEFAULTS[name] == ():
         raise Refused(f"{name} takes a list of strings, not one string")
     if value == "":
         raise Refused(f"{_flag(name)} is empty")

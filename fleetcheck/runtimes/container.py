@@ -6,6 +6,7 @@ from ..rules.faults import Fault
 from ..rules.request import Options
 from .spec import Mount, Spec
 
+ATTACH_FAILED = 126  # Podman's status when it cannot pass output on
 ENGINE_PATIENCE = 20  # seconds for one question to an engine
 
 
@@ -62,7 +63,12 @@ def diagnose(options: Options) -> Fault:
 
 
 def remove(engine: str, name: str) -> None:
-    _ask(engine, "rm", "--force", "--volumes", *(["--time=0"] if engine == "podman" else []), name)
+    if engine == "docker":
+        _ask(engine, "rm", "--force", "--volumes", name)
+        return
+    argv = [engine, "rm", "--force", "--volumes", "--ignore", "--time=0", name]
+    if _ask(*argv) is not None:  # if its monitor has died, the first try only finds that out
+        _ask(*argv)
 
 
 def _ask(*argv: str) -> str | None:

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -40,11 +39,13 @@ def call(workdir):
     return call
 
 
-@pytest.fixture(params=["local", "bwrap"])
-def runtime(request):
-    if request.param == "bwrap" and not shutil.which("bwrap"):
-        pytest.skip("needs bwrap")
-    return ["--runtime", request.param]
+@pytest.fixture
+def runtime(runtime, monkeypatch):
+    """Each runtime, as flags."""
+    name, image, env = runtime
+    for pair in env.items():
+        monkeypatch.setenv(*pair)
+    return ["--runtime", name, *(["--image", image] if image else [])]
 
 
 @pytest.fixture

@@ -1,0 +1,124 @@
+"""--sync-back, and the directories that a killed launch strands."""
+
+import resource
+import signal
+
+import pytest
+
+from .caller import finish, keeper_of, outlive, tree
+
+
+@pytest.fixture(autouse=True)
+def state(local):
+    local.file("state/kept", "old")
+    local.file("state/deep/changed", "old")
+    local.file("state/deep/removed", "old")
+    local.flags.append(f"--sync-back=.config/state:{local.folder}/state")
+    return local.folder / "state"
+
+
+CD = "cd ~/.config/state; "
+
+
+def test_changes_come_back(each, state):
+    script = (
+        "cat kept; printf new | tee added >deep/changed; rm deep/removed; chmod 4750 added; exit 3"
+    )
+    run = each.sh(CD + script)
+    assert (run.status, run.stdout) == (3, "old")
+    assert tree(state) == {"kept": "old", "added": "new", "deep/changed": "new"}
+    assert (state / "added").stat().st_mode & 0o7777 == 0o750
+
+
+def test_a_single_file(local):
+    target = local.file("login.json", "old")
+    assert (
+        local.sh("cat ~/.a.json; printf new >~/.a.json", f"--sync-back=.a.json:{target}").output
+        == "old"
+    )
+    assert target.read_text() == "new"
+
+
+def test_a_file_and_a_directory_trade_places(local, state):
+    script = "rm -r kept deep; mkdir kept; printf a >kept/a; printf b >deep"
+    assert local.sh(CD + script).status == 0
+    assert tree(state) == {"kept/a": "a", "deep": "b"}
+
+
+def test_concurrent_launches_keep_each_others_changes(local, state):
+    with local.started(CD + "echo up; read -r line; printf slow >slow; rm -r deep") as slow:
+        assert local.sh(CD + "printf fast | tee kept >deep/fast").status == 0
+        assert finish(slow, b"\n").status == 0
+    assert tree(state) == {"kept": "fast", "slow": "slow", "deep/fast": "fast"}
+
+
+def test_only_links_that_lead_down_come_back(local, state):
+    outside = local.file("outside/file", "private")
+    (state / "mine").symlink_to(outside)
+    before = tree(state)
+    script = f"ln -s deep/changed down; ln -s ../outside up; ln -sf {outside} kept; mkfifo pipe"
+    assert local.sh(CD + script).status == 0
+    assert tree(state) == before | {"down": "-> deep/changed"}
+
+
+def test_a_link_in_the_target_is_not_written_through(local, state):
+    outside = local.file("outside/file", "private").parent
+    (state / "folder").symlink_to(outside)
+    assert local.sh(CD + "rm folder; mkdir folder; printf new >folder/file").status == 0
+    assert (tree(outside), tree(state)["folder/file"]) == ({"file": "private"}, "new")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "rm -r ~/.config",
+        "cd ~/.config; rm -r state; ln -s /etc state",
+        "cd; mv .config a; ln -s a .config",
+    ],
+)
+def test_a_source_that_is_gone_or_a_link_is_a_fault(local, state, script):
+    before = tree(state)
+    run = local.sh(script)
+    assert (run.status, run.fault, tree(state)) == (74, "sync-failed", before)
+
+
+def test_a_link_planted_as_the_target_is_refused_next_time(local):
+    (local.workdir / "saved").symlink_to(local.home)
+    assert "leads out" in local.sh("true", "--sync-back=other:saved").detail
+
+
+@pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])
+def test_what_is_written_while_stopping_comes_back(each, state, signum):
+    script = "trap 'printf last >kept; exit' TERM; echo up; while :; do sleep 0.02; done"
+    with each.started(CD + script) as process:
+        process.send_signal(signum)
+        finish(process)
+    assert tree(state)["kept"] == "last"
+
+
+def test_a_copy_that_dies_half_way_loses_nothing_and_is_cleared_away(local, state):
+    """The kernel kills the copier at the first file that is past its size limit."""
+    before = tree(state)
+    default = "import signal as s; s.signal(s.SIGXFSZ, s.SIG_DFL); import fleetcheck.__main__"
+    local.program[1:] = ["-Pc", default]
+    script = "printf new >kept; head -c 100000 /dev/zero >big; echo up; cat"
+    with local.started(CD + script) as process:
+        keeper = keeper_of(process)
+        keeper.rlimit(resource.RLIMIT_CORE, (0, 0))
+        keeper.rlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        assert finish(process).status == 128 + signal.SIGXFSZ
+    assert tree(state) == before
+    assert list(local.folder.glob("fleetcheck-launch-*/new/big"))
+    assert local.sh("true").status == 0
+
+
+def test_the_next_launch_removes_what_is_stranded_and_not_what_is_live(local):
+    with local.started("echo up; cat") as live, local.started("echo up; cat") as doomed:
+        keeper = keeper_of(doomed)
+        keeper.kill()
+        outlive([keeper])
+        assert finish(doomed).status == 137
+        assert len(local.litter()) == 2
+        assert local.sh("true").status == 0
+        assert len(local.litter()) == 1
+        assert finish(live).status == 0
