@@ -42,9 +42,16 @@ def read_config(path: str) -> dict[str, Any]:
 
 def _convert(path: str, key: str, value: object, kind: Any) -> Any:
     try:
-        return msgspec.convert(value, kind)
+        return _native(msgspec.convert(value, kind))
     except msgspec.ValidationError as error:
         raise Refused(f"{path}: {key}: {error}") from None
+
+
+def _native(value: Any) -> Any:
+    """Text reaches the system as the UTF-8 that the file holds, whatever the locale."""
+    if isinstance(value, list):
+        return [_native(item) for item in value]
+    return os.fsdecode(value.encode()) if isinstance(value, str) else value
 
 
 def _anchored(values: dict[str, Any], here: str) -> dict[str, Any]:

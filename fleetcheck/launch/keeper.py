@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import ExitStack, suppress
 
-from ..rules.faults import Fault
+from ..rules.faults import Fault, Refused
 from ..rules.outcome import Ending, Result, classify
 from ..rules.request import Request, validate
 from . import inputs, staging
@@ -30,6 +30,8 @@ def keep(request: Request, lifeline: int) -> Result:
         ending = Ending(fault=fault)
     except inputs.Interrupted:
         ending = Ending()
+    except UnicodeEncodeError as error:
+        ending = Ending(fault=Refused(f"an option is not {error.encoding} text; set PYTHONUTF8=1"))
     except BrokenPipeError:  # nobody reads the plan
         ending = Ending(signal=int(signal.SIGPIPE))
     except OSError as error:

@@ -47,6 +47,10 @@ def test_a_string_in_a_lists_place_is_refused(options):
     assert "empty" in api.run("claude", "", options).result.detail
 
 
+def test_text_that_cannot_be_encoded_is_refused(options):
+    assert api.execute(["echo", "\ud800"], options).result.fault == "invalid-request"
+
+
 def test_threads_launch_at_once_and_no_handler_changes(options):
     before = [signal.getsignal(signum) for signum in (signal.SIGINT, signal.SIGCHLD)]
     with ThreadPoolExecutor(8) as pool:

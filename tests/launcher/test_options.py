@@ -25,6 +25,12 @@ def test_a_config_is_read_relative_to_itself(local, text):
     assert (local.home / "state/file").read_text() == "héllo k\n"
 
 
+def test_a_config_is_utf8_in_any_locale(local):
+    config = local.file("c.toml", 'env = {A = "é"}')
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    assert local.sh("echo $A", "--config", config, env=ascii_only).output == "é\n"
+
+
 def test_a_flag_overrides_a_value_and_adds_to_a_list(local):
     config = local.file("c.toml", 'timeout = 1\nenv = ["A=1", "B=1"]')
     flags = ["--config", config, "--timeout=99", "--env=B=2"]
