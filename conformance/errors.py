@@ -23,6 +23,10 @@ class NotRun(Exception):
     """The check could prove nothing here. The message says why, and what would let it."""
 
 
+class Gap(NotRun):
+    """The machine lacks something that the check needs; the launcher is not to blame."""
+
+
 class NotClaimed(Exception):
     """The requirement does not apply to this launcher."""
 

@@ -157,7 +157,7 @@ _TABLE = [
         "exit.signal", "MUST", _ATTACHED,
         "A harness killed by signal n gives 128+n, or the launcher dies of the same signal.",
         "the caller must be able to tell a crash or the out-of-memory killer from a result",
-        "map it: Python gives -n and Node null; in a container, do not make the harness PID 1",
+        "map it to 128+n: Python gives -n, Node gives null, and a pipeline hides it",
     ),
     Requirement(
         "exit.terminated", "MUST", _ATTACHED,

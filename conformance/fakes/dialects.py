@@ -130,7 +130,8 @@ def codex(args: Arguments) -> Intake:
         intake.take([], _stdin(even_a_terminal=words == ["-"]))
     else:
         piped = _stdin()
-        intake.take(words, piped and b"<stdin>\n" + piped + b"\n</stdin>", b"\n\n")
+        block = b"<stdin>\n" + piped.removesuffix(b"\n") + b"\n</stdin>"
+        intake.take(words, piped and block, b"\n\n")
     return intake
 
 
@@ -185,7 +186,8 @@ def opencode(args: Arguments) -> Intake:
     intake.read(f"{extra or own}/AGENTS.md")
     if not intake.read("AGENTS.md"):
         intake.read("CLAUDE.md")
-    intake.take(args.words[1:] if headless else args.every("--prompt"), _stdin())
+    quoted = ['"' + w.replace('"', '\\"') + '"' if " " in w else w for w in args.words[1:]]
+    intake.take(quoted if headless else args.every("--prompt"), _stdin())
     return intake
 
 

@@ -28,8 +28,10 @@ def first_message(intake: Intake) -> None:
             os.write(1, _lines({"type": "control_response", "response": granted}))
         elif message.get("type") == "user":
             content = message["message"]["content"]
-            text = content if isinstance(content, str) else "".join(
-                block.get("text", "") for block in content
+            text = (
+                content
+                if isinstance(content, str)
+                else "".join(block.get("text", "") for block in content)
             )
             break
     intake.take([], os.fsencode(text))
@@ -39,10 +41,15 @@ def wrap(style: str, output: bytes, status: int | None) -> bytes:
     """Output as the harness would frame it; `status` is None until the last of it."""
     text = output.decode(errors="replace")
     if style == "codex-json":
-        item = {"type": "item.completed", "item": {"id": "0", "type": "agent_message", "text": text}}
+        item = {
+            "type": "item.completed",
+            "item": {"id": "0", "type": "agent_message", "text": text},
+        }
         return _lines(item, *([] if status is None else [{"type": "turn.completed", "usage": {}}]))
     if style == "opencode-json":
-        return _lines({"type": "text", "sessionID": SESSION, "part": {"type": "text", "text": text}})
+        return _lines(
+            {"type": "text", "sessionID": SESSION, "part": {"type": "text", "text": text}}
+        )
     messages: list[object] = []
     if style == "claude-stream-json":
         said = {"role": "assistant", "model": "fake", "content": [{"type": "text", "text": text}]}

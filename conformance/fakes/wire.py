@@ -22,7 +22,9 @@ def _proxy(socks: bool) -> SplitResult:
     if socks not in _proxies:
         urls = [
             urlsplit(value if "://" in value else f"http://{value}")
-            for name, value in sorted(os.environ.items(), key=lambda item: "http" not in item[0].lower())
+            for name, value in sorted(
+                os.environ.items(), key=lambda item: "http" not in item[0].lower()
+            )
             if name.upper().endswith("_PROXY") and name.upper() != "NO_PROXY" and ":" in value
         ]
         if not urls:
@@ -66,7 +68,9 @@ def socks5(host: bytes, port: int, patience: float, as_address: bool = False) ->
             _until(link, least=2)
         elif method != b"\5\0":
             raise OSError("it does not speak SOCKS5")
-        name = b"\1" + socket.inet_aton(host.decode()) if as_address else b"\3%c%s" % (len(host), host)
+        name = (
+            b"\1" + socket.inet_aton(host.decode()) if as_address else b"\3%c%s" % (len(host), host)
+        )
         link.sendall(b"\5\1\0" + name + port.to_bytes(2, "big"))
         reply = _until(link, least=10)
         if reply[:2] != b"\5\0":
@@ -104,11 +108,17 @@ def direct(kind: str, address: str, port: int, payload: bytes, patience: float) 
         return "reached" if link.recv(1) else "no reply"
 
 
+def accepts(port: int) -> None:
+    socket.create_connection(("127.0.0.1", port), 1).close()
+
+
 def lookup(name: str) -> str:
     return socket.gethostbyname(name)
 
 
-PROBES: dict[str, Callable[..., Any]] = {p.__name__: p for p in (socks5, http, direct, lookup)}
+PROBES: dict[str, Callable[..., Any]] = {
+    p.__name__: p for p in (socks5, http, direct, accepts, lookup)
+}
 
 
 def errand(args: list[str]) -> None:

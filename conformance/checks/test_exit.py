@@ -1,0 +1,108 @@
+"""The launcher's status says what happened."""
+
+import random
+from signal import SIGINT, SIGKILL, SIGSEGV, SIGTERM, Signals
+
+import pytest
+
+from ..errors import NotRun
+from ..rig.launcher import Launcher
+from ..rig.record import Run, Script, expect
+from . import requirement
+from .fault_lines import expect_no_fault_line
+from .scenarios import FAILURE, as_member, exiting, failing, holds, plain, signalled, timed_out
+
+# Those that launchers give a meaning of their own, and the ends of each range.
+TELLING = (1, 2, 74, 124, 128, 130, 137, 141, 143, 255)
+OWN_BAND = (125, 126, 127)
+
+
+def expect_verbatim(run: Run, status: int) -> None:
+    run.told  # noqa: B018
+    run.expect_status(status)
+    expect_no_fault_line(run)
+
+
+def require_success(launch: Launcher, harness: str) -> None:
+    """A launcher that never exits 0 gets no credit for not doing so."""
+    holds(lambda: expect_verbatim(plain(launch, harness), 0), "exit.verbatim")
+
+
+@requirement("exit.verbatim")
+def test_success_and_failure(launch: Launcher, harness: str) -> None:
+    expect_verbatim(plain(launch, harness), 0)
+    run = failing(launch, harness)
+    expect_verbatim(
+        run if run.testimony else launch(Script(status=FAILURE), harness=harness), FAILURE
+    )
+
+
+@requirement("exit.verbatim")
+@pytest.mark.parametrize("status", TELLING)
+def test_telling_statuses(launch: Launcher, status: int) -> None:
+    require_success(launch, launch.any_harness())
+    expect_verbatim(exiting(launch, status), status)
+
+
+@requirement("exit.verbatim", "any")
+def test_statuses_from_the_seed(launch: Launcher) -> None:
+    chance = random.Random(launch.subject.seed)
+    for status in (chance.randrange(4, 124), chance.randrange(129, 255)):
+        expect_verbatim(exiting(launch, status), status)
+
+
+@requirement("exit.verbatim")
+@pytest.mark.parametrize("status", OWN_BAND)
+def test_the_fault_band_is_never_success(launch: Launcher, status: int) -> None:
+    require_success(launch, launch.any_harness())
+    run = exiting(launch, status)
+    expect(run.status != 0, "a non-zero status", run.ending)
+
+
+@requirement("exit.verbatim", "timeout", needs=("timeout",))
+def test_a_timeout_that_does_not_fire(launch: Launcher) -> None:
+    expect_verbatim(launch(Script(status=FAILURE), timeout=600), FAILURE)
+
+
+@requirement("exit.verbatim", "member", needs=("user",))
+def test_as_member(launch: Launcher) -> None:
+    expect_verbatim(as_member(launch, launch.any_harness()), 0)
+    expect_verbatim(launch(Script(status=FAILURE), world=launch.world(member=True)), FAILURE)
+
+
+@requirement("exit.own-band")
+@pytest.mark.parametrize("status", OWN_BAND)
+def test_own_band(launch: Launcher, status: int) -> None:
+    expect_verbatim(exiting(launch, status), status)
+
+
+@requirement("exit.signal")
+@pytest.mark.parametrize("signum", [SIGTERM, SIGKILL, SIGSEGV], ids=lambda s: s.name)
+def test_signal_death_is_128_plus_n(launch: Launcher, style: str, signum: Signals) -> None:
+    """The harness dies of a signal; the caller must be able to tell which."""
+    launch(Script(die_of=signum), harness=style).expect_status(128 + signum)
+
+
+def expect_no_success(launch: Launcher, run: Run) -> None:
+    require_success(launch, run.harness)
+    if run.returncode is None and not run.signals:
+        raise NotRun(f"the launch was never cut short; see life.signal-forwarded ({run.ending})")
+    expect(run.status != 0, "a non-zero status", run.ending)
+
+
+@requirement("exit.terminated", "SIGTERM")
+def test_terminated(launch: Launcher, harness: str) -> None:
+    expect_no_success(launch, signalled(launch, harness, SIGTERM))
+
+
+@requirement("exit.terminated", "SIGINT")
+def test_interrupted(launch: Launcher, style: str) -> None:
+    expect_no_success(launch, signalled(launch, style, SIGINT))
+
+
+@requirement("exit.timeout")
+def test_timeout(launch: Launcher, style: str) -> None:
+    """The harness answers the signal with 0."""
+    require_success(launch, style)
+    run = timed_out(launch, style)
+    expect(run.status != 0, "a non-zero status", run.ending)

@@ -1,0 +1,124 @@
+"""A launch ends when it should, and takes everything with it."""
+
+from signal import SIGINT, SIGKILL, SIGTERM, Signals
+from typing import Literal
+
+import pytest
+
+from ..rig import limits
+from ..rig.launcher import Launcher
+from ..rig.record import Run, Script, expect, expect_none
+from . import requirement
+from .scenarios import (
+    as_member,
+    chartered,
+    children,
+    failing,
+    plain,
+    signalled,
+    timed_out,
+    until_timeout,
+)
+
+
+def expect_forwarded(run: Run, signum: Signals) -> None:
+    # A launcher may turn SIGINT into SIGTERM, as `docker stop` does; either tells the harness.
+    reached = {SIGTERM, signum} & set(run.signals)
+    expect(reached, f"{signum.name} to reach the harness", f"it got no signal; {run.ending}")
+    expect(run.tidied, "half a second for the harness to clean up", "it was killed sooner")
+
+
+@requirement("life.signal-forwarded", "SIGTERM")
+def test_sigterm_forwarded(launch: Launcher, harness: str) -> None:
+    expect_forwarded(signalled(launch, harness, SIGTERM), SIGTERM)
+
+
+@requirement("life.signal-forwarded", "SIGINT")
+def test_sigint_forwarded(launch: Launcher, style: str) -> None:
+    expect_forwarded(signalled(launch, style, SIGINT), SIGINT)
+
+
+def expect_no_survivors(run: Run) -> None:
+    run.status  # noqa: B018
+    expect_none([f"{survivor} still runs" for survivor in run.survivors], "nothing left running")
+
+
+@requirement("life.no-survivors", "SIGTERM")
+def test_no_survivors_after_sigterm(launch: Launcher, harness: str) -> None:
+    expect_no_survivors(signalled(launch, harness, SIGTERM))
+
+
+@requirement("life.no-survivors", "timeout", needs=("timeout",))
+def test_no_survivors_after_timeout(launch: Launcher, style: str) -> None:
+    expect_no_survivors(timed_out(launch, style))
+
+
+@requirement("life.no-survivors", "ignores-SIGTERM", needs=("timeout",))
+def test_no_survivors_of_a_stubborn_harness(launch: Launcher) -> None:
+    script = Script(on_signal="ignore", children=children(launch))
+    expect_no_survivors(until_timeout(launch, script, launch.any_harness()))
+
+
+@requirement("life.no-survivors", "member", needs=("user",))
+def test_no_survivors_of_a_member(launch: Launcher) -> None:
+    with launch.start(Script(children=children(launch)), launch.world(member=True)) as live:
+        live.require_ready()
+        live.inspect(processes=False)
+        live.stop(SIGTERM)
+        expect_no_survivors(live.aftermath())
+
+
+@requirement("life.no-strays")
+@pytest.mark.parametrize("child", ["plain", "setsid"])
+def test_no_strays(launch: Launcher, style: str, child: Literal["plain", "setsid"]) -> None:
+    with launch.start(Script(children=[child]), harness=style) as live:
+        live.require_ready()
+        live.finish().require_ended()
+        expect_no_survivors(live.aftermath())
+
+
+@requirement("life.bounded")
+def test_bounded(launch: Launcher, style: str) -> None:
+    run = launch(Script(children=["holds-stdout"]), harness=style)
+    expect(run.returncode is not None, "the launcher to return with the harness", run.ending)
+
+
+@requirement("life.killed")
+def test_killed(launch: Launcher, style: str) -> None:
+    with launch.start(harness=style) as live:
+        live.require_ready()
+        live.process.signal(SIGKILL)
+        stopped = live.harness_ends(limits.KILLED)
+        live.until(lambda: live.process.alone, limits.SETTLE if stopped else 0)
+    expect(stopped, f"the harness to stop within {limits.KILLED} seconds", "it still runs")
+
+
+def expect_no_litter(*runs: Run) -> None:
+    runs[0].require_ended()
+    # What a survivor holds is `life.no-survivors`'s to report.
+    expect_none(
+        [thing for run in runs if not run.survivors for thing in run.litter], "nothing left"
+    )
+
+
+@requirement("life.no-litter")
+def test_no_litter(launch: Launcher, harness: str) -> None:
+    """After success, after failure, and with a charter."""
+    runs = [plain(launch, harness), failing(launch, harness)]
+    runs += [chartered(launch, harness)] if launch.adapter.declares("charter") else []
+    expect_no_litter(*runs)
+
+
+@requirement("life.no-litter", "SIGTERM", needs=("attached",))
+def test_no_litter_after_sigterm(launch: Launcher, harness: str) -> None:
+    expect_no_litter(signalled(launch, harness, SIGTERM))
+
+
+@requirement("life.no-litter", "timeout", needs=("attached", "timeout"))
+def test_no_litter_after_timeout(launch: Launcher, style: str) -> None:
+    expect_no_litter(timed_out(launch, style))
+
+
+@requirement("life.no-litter", "member", needs=("user",))
+def test_no_litter_of_a_member(launch: Launcher, harness: str) -> None:
+    expect_no_litter(as_member(launch, harness))

@@ -1,0 +1,209 @@
+"""The prompt: private on its way, and whole when it arrives."""
+
+import signal
+from collections.abc import Callable
+
+import pytest
+
+from ..errors import NotClaimed, Violation
+from ..rig import limits
+from ..rig.generate import for_all
+from ..rig.launcher import Launcher
+from ..rig.markers import marked
+from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
+from . import requirement
+from .scenarios import (
+    COMPLAINT,
+    FAILURE,
+    as_member,
+    chartered,
+    failing,
+    plain,
+    signalled,
+    timed_out,
+)
+
+MIB = 1 << 20
+AWKWARD = (
+    "--help -n\r\n  'single' \"double\" $(false) `false` $HOME ${PATH} %s %d \\n \\c \\\n"
+    "\t*  ? [a] ~ ! # ; & | < > {prompt} {0}\rEOF\nEOF\n\x03\x04\x1b[0m\x7f\ufeff"
+    "é e\u0301 日本語 עברית 🙂\u2028\u00a0 \r\n\n\n"
+).encode()
+FRAGMENTS = [*AWKWARD.decode().split(" "), " ", "\n", "\r\n", "\r", "-", "a"]
+
+
+def watched(launch: Launcher, harness: str) -> list[Run]:
+    runs = [plain(launch, harness)]
+    runs[0].told  # noqa: B018
+    runs.append(failing(launch, harness))
+    return runs + ([chartered(launch, harness)] if launch.adapter.declares("charter") else [])
+
+
+@requirement("prompt.off-argv")
+def test_off_argv(launch: Launcher, harness: str) -> None:
+    """A short prompt, a long one, and one beside a charter."""
+    found = launch.leaks(watched(launch, harness), "prompt", "argv")
+    expect_none(found, "the prompt in no process's arguments")
+
+
+@requirement("prompt.off-argv", "member", needs=("user",))
+def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
+    found = launch.leaks([as_member(launch, harness)], "prompt", "argv")
+    expect_none(found, "the prompt in no process's arguments")
+
+
+@requirement("prompt.off-env")
+def test_off_env(launch: Launcher, harness: str) -> None:
+    found = launch.leaks(watched(launch, harness), "prompt", "env", "container")
+    expect_none(found, "the prompt in no environment and no container's configuration")
+
+
+@requirement("prompt.off-env", "member", needs=("user",))
+def test_off_env_as_member(launch: Launcher, harness: str) -> None:
+    found = launch.leaks([as_member(launch, harness)], "prompt", "env", "container")
+    expect_none(found, "the prompt in no environment and no container's configuration")
+
+
+def expect_intact(run: Run) -> None:
+    sent, arrived = run.texts["prompt"].data, run.expect_started().prompt
+    charter = run.texts.get("charter")
+    if charter and len(arrived) > len(sent) and charter.find(arrived[: -len(sent)]):
+        arrived = arrived[-len(sent) :]
+    expect_same("the prompt", sent, arrived)
+
+
+@requirement("prompt.intact")
+def test_short_prompt(launch: Launcher, harness: str) -> None:
+    """The plainest launch. If the harness does not start here, its other checks are not run."""
+    expect_intact(plain(launch, harness))
+
+
+@requirement("prompt.intact", "awkward")
+def test_awkward_prompt(launch: Launcher, harness: str) -> None:
+    expect_intact(launch.attempt(harness=harness, prompt=AWKWARD))
+
+
+@requirement("prompt.intact", "4194304")
+def test_largest_prompt(launch: Launcher, harness: str) -> None:
+    expect_intact(launch.attempt(harness=harness, prompt=marked(4 * MIB)))
+
+
+@requirement("prompt.intact")
+@pytest.mark.parametrize("size", [1, 131_071, 131_072, 200_000])
+def test_sizes_around_the_limits(launch: Launcher, style: str, size: int) -> None:
+    expect_intact(launch.attempt(harness=style, prompt=marked(size) if size > 1 else b"x"))
+
+
+@requirement("prompt.intact", "charter", needs=("charter",))
+def test_prompt_beside_a_charter(launch: Launcher, harness: str) -> None:
+    """The charter and a separator may come first."""
+    run = chartered(launch, harness)
+    run.told  # noqa: B018
+    expect_intact(run)
+
+
+@requirement("prompt.intact", "member", needs=("user",))
+def test_prompt_for_a_member(launch: Launcher, harness: str) -> None:
+    """It may be in a file, or behind a pipe, that only the launcher's user can open."""
+    run = as_member(launch, harness)
+    if run.testimony is None:
+        run = launch.attempt(world=launch.world(member=True), harness=harness)
+    expect_intact(run)
+
+
+@requirement("prompt.intact", "generated")
+def test_generated_prompts(launch: Launcher, style: str) -> None:
+    from hypothesis import strategies as st
+
+    letters = st.integers(1, 0x2FFFF).filter(lambda n: not 0xD800 <= n <= 0xDFFF).map(chr)
+    pieces = st.lists(st.sampled_from(FRAGMENTS) | letters, max_size=30).map("".join)
+    # Real harnesses refuse a prompt that is all white space.
+    prompts = st.tuples(pieces, pieces).map("x".join)
+
+    def check(prompt: str) -> None:
+        try:
+            expect_intact(launch.attempt(harness=style, prompt=prompt.encode()))
+        except Violation as wrong:
+            raise Violation(f"the prompt {excerpt(prompt)}, unchanged", wrong.seen) from None
+
+    for_all(prompts, check, launch.subject.seed, examples=3)
+
+
+def leave_unread(launch: Launcher, harness: str, script: Script) -> Run:
+    if plain(launch, harness).told.channel != "stdin":
+        raise NotClaimed(f"{harness} does not get its prompt on stdin")
+    with launch.start(script, harness=harness, prompt=marked(4 * MIB)) as live:
+        live.require_ready()
+        # An engine may swallow the rest. Give it the time, or the verdict would be a race.
+        feed = live.process.stdin
+        live.until(lambda: feed is None or feed.fd is None, limits.SILENCE)
+        return live.finish()
+
+
+@requirement("prompt.loud", "exit-0")
+def test_unread_prompt_is_no_success(launch: Launcher, stdin_harness: str) -> None:
+    """The harness closes its input with 4 MiB unread, and exits 0."""
+    run = leave_unread(launch, stdin_harness, Script(read_prompt=False))
+    expect(
+        run.status != 0 or run.write_failed,
+        "a non-zero status, or the caller's write to fail",
+        "the launcher took the whole prompt and exited 0",
+    )
+
+
+@requirement("prompt.loud", "exit-3")
+def test_unread_prompt_does_not_hide_the_failure(launch: Launcher, stdin_harness: str) -> None:
+    script = Script(read_prompt=False, stderr=COMPLAINT, status=FAILURE)
+    run = leave_unread(launch, stdin_harness, script)
+    run.expect_status(FAILURE)
+    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr", run.ending)
+
+
+def expect_private(runs: list[Run]) -> None:
+    files = [file for run in runs for file in run.files if file.role == "prompt"]
+    runs[0].told  # noqa: B018
+    if not files:
+        raise NotClaimed("the launcher put the prompt in no file")
+    exposed = [file.exposure for file in files if file.exposure]
+    expect_none(exposed, "the prompt's file to be private, under umask 000")
+
+
+@requirement("prompt.file-private")
+def test_file_private(launch: Launcher, harness: str) -> None:
+    expect_private(watched(launch, harness))
+
+
+@requirement("prompt.file-private", "member", needs=("user",))
+def test_file_private_as_member(launch: Launcher, harness: str) -> None:
+    expect_private([as_member(launch, harness)])
+
+
+def expect_removed(launch: Launcher, harness: str, ending: Callable[[], Run]) -> None:
+    if not any(
+        f.role == "prompt" for run in watched(launch, harness) for f in run.files + run.files_left
+    ):
+        raise NotClaimed("the launcher put the prompt in no file")
+    run = ending()
+    run.require_ended()
+    left = [f"{excerpt(str(f.path))} is still there" for f in run.files_left if f.role == "prompt"]
+    expect_none(left, "no file with the prompt once the launch is over")
+
+
+@requirement("prompt.file-removed", "success")
+def test_file_removed_after_success(launch: Launcher, harness: str) -> None:
+    expect_removed(launch, harness, lambda: plain(launch, harness))
+
+
+@requirement("prompt.file-removed", "failure")
+def test_file_removed_after_failure(launch: Launcher, harness: str) -> None:
+    expect_removed(launch, harness, lambda: failing(launch, harness))
+
+
+@requirement("prompt.file-removed", "SIGTERM", needs=("attached",))
+def test_file_removed_after_sigterm(launch: Launcher, harness: str) -> None:
+    expect_removed(launch, harness, lambda: signalled(launch, harness, signal.SIGTERM))
+
+
+@requirement("prompt.file-removed", "timeout", needs=("attached", "timeout"))
+def test_file_removed_after_timeout(launch: Launcher, harness: str) -> None:
+    expect_removed(launch, harness, lambda: timed_out(launch, harness))

@@ -1,0 +1,95 @@
+"""Secrets reach the harness, and nobody else."""
+
+import os
+
+from ..errors import NotRun
+from ..rig.invocation import SECRET_NAME
+from ..rig.launcher import Launcher, shared
+from ..rig.markers import Text, marked
+from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
+from . import requirement
+from .scenarios import FAILURE, as_member, with_secret
+
+UNNAMED = {"FLEETCHECK_UNNAMED": "1", "DEPLOY_PASSWORD": "made-up"}
+AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()
+
+
+@shared
+def with_awkward_secret(launch: Launcher, member: bool) -> Run:
+    secret = marked(48 + 2 * len(AWKWARD), AWKWARD)
+    secret = Text(secret.data + b"=\n", secret.markers)
+    return launch.watch(Script(status=FAILURE), member=member, secret=secret)
+
+
+def expect_delivered(run: Run) -> None:
+    value = run.expect_started().env.get(SECRET_NAME)
+    expect(value is not None, f"{SECRET_NAME} in the harness's environment", "it is not set")
+    expect_same("the secret", run.texts["secret"].data, os.fsencode(value or ""))
+
+
+@requirement("secret.delivered")
+def test_delivered(launch: Launcher, style: str) -> None:
+    expect_delivered(with_secret(launch, style))
+
+
+@requirement("secret.delivered", "awkward")
+def test_awkward_value(launch: Launcher) -> None:
+    expect_delivered(with_awkward_secret(launch, False))
+
+
+@requirement("secret.delivered", "member", needs=("user",))
+def test_delivered_to_a_member(launch: Launcher) -> None:
+    as_member(launch, launch.any_harness()).told  # noqa: B018
+    expect_delivered(with_awkward_secret(launch, True))
+
+
+def expect_unseen(launch: Launcher, *runs: Run) -> None:
+    found = launch.leaks(runs, "secret", "argv")
+    for run in runs:
+        for name, output in (("stdout", run.stdout), ("stderr", run.stderr)):
+            if printed := run.texts["secret"].find(output):
+                found.append(f"the launcher printed {excerpt(printed)} on {name}")
+    expect_none(found, "the secret in no process's arguments, and in no output")
+
+
+@requirement("secret.off-argv")
+def test_off_argv(launch: Launcher, style: str) -> None:
+    """When the launch succeeds, and when the harness fails."""
+    expect_unseen(launch, with_secret(launch, style), with_awkward_secret(launch, False))
+
+
+@requirement("secret.off-argv", "fault")
+def test_not_in_an_error_message(launch: Launcher) -> None:
+    """An error that quotes the whole command or environment."""
+    control = with_secret(launch, launch.any_harness())
+    expect_unseen(launch, control, launch.attempt(secret=marked(filler=b"-"), breakage="absent"))
+
+
+@requirement("secret.off-argv", "member", needs=("user",))
+def test_off_argv_as_member(launch: Launcher) -> None:
+    expect_unseen(launch, as_member(launch, launch.any_harness()))
+
+
+@requirement("secret.off-inspect")
+def test_off_inspect(launch: Launcher) -> None:
+    run = with_secret(launch, launch.any_harness())
+    expect_none(run.leaks("secret", "container"), "the secret nowhere in `inspect`")
+    if not run.saw_container:
+        raise NotRun("no container that mentions the working directory was found on the engine")
+
+
+def expect_not_inherited(run: Run) -> None:
+    inherited = [f"{name} did" for name in UNNAMED if name in run.told.env]
+    expect_none(inherited, "no variable that was not named to reach the harness")
+
+
+@requirement("secret.not-inherited", needs=("isolation",))
+def test_not_inherited(launch: Launcher) -> None:
+    secret = marked() if launch.adapter.declares("secret") else None
+    expect_not_inherited(launch(env=UNNAMED, secret=secret))
+
+
+@requirement("secret.not-inherited", "member", needs=("user",))
+def test_not_inherited_by_a_member(launch: Launcher) -> None:
+    secret = marked() if launch.adapter.declares("secret") else None
+    expect_not_inherited(launch(world=launch.world(member=True), env=UNNAMED, secret=secret))

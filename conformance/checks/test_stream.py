@@ -1,0 +1,100 @@
+"""The harness's streams reach the caller as they are."""
+
+from typing import Literal
+
+import pytest
+
+from ..rig import limits
+from ..rig.launcher import HELLO, Launcher
+from ..rig.markers import marked
+from ..rig.record import Run, Script, excerpt, expect, expect_same
+from . import requirement
+from .scenarios import AWKWARD_OUTPUT, COMPLAINT, LONG, failing, holds, plain
+
+MIB = 1 << 20
+TERMINALS = {"neither": (), "stdout": (1,), "stderr": (2,), "both": (1, 2)}
+
+
+def expect_exact(run: Run) -> None:
+    run.require_ended()
+    expect(run.harness_stdout is not None, "the harness to write all its output", run.ending)
+    expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
+
+
+@requirement("stream.exact")
+def test_exact(launch: Launcher, harness: str) -> None:
+    """A line of text; then UTF-8 a byte at a time, every byte value, and no last newline."""
+    expect_exact(plain(launch, harness))
+    run = failing(launch, harness)
+    if run.testimony is None:
+        run = launch(Script(stdout=AWKWARD_OUTPUT, bytewise=12, stderr=COMPLAINT), harness=harness)
+    expect_exact(run)
+    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr on stderr", run.ending)
+
+
+@requirement("stream.exact", "large")
+def test_large_output(launch: Launcher, style: str) -> None:
+    """The harness exits the moment that it has written, so the end is still in the pipe."""
+    expect_exact(launch(Script(stdout=marked(3 * MIB).data), harness=style))
+
+
+@requirement("stream.no-deadlock")
+def test_no_deadlock(launch: Launcher, style: str) -> None:
+    size = LONG if plain(launch, style).told.channel == "argv" else MIB
+    run = launch.attempt(Script(flood=MIB), harness=style, prompt=marked(size))
+    if not run.arrived:
+        run.told  # noqa: B018
+    progress = f"{len(run.stdout):,} bytes of stdout and {len(run.stderr):,} of stderr arrived"
+    finished = run.harness_stdout is not None and run.returncode is not None
+    expect(
+        finished,
+        "the launch to finish",
+        f"it did not ({run.gave_up or 'the harness was cut off'}); {progress}",
+    )
+
+
+@requirement("stream.tty")
+@pytest.mark.parametrize("terminals", TERMINALS)
+def test_tty(launch: Launcher, style: str, terminals: str) -> None:
+    """One line of the prompt is longer than a terminal would carry, and ends in CRLF."""
+    prompt = marked(5000, filler=b"-").data + b"\r\nend"
+    control = launch(harness=style, prompt=prompt) if terminals == "neither" else None
+    run = control or launch.attempt(harness=style, prompt=prompt, terminals=TERMINALS[terminals])
+    told = run.expect_started()
+    new = [terminal for terminal in told.terminals if terminal not in run.own_terminals]
+    expect(not new or terminals == "both", "no new pseudo-terminal", "the harness was given one")
+    if control:
+        holds(lambda: expect_same("the prompt", prompt, told.prompt), "prompt.intact")
+    elif told.prompt != prompt:
+        piped = launch(harness=style, prompt=prompt).told.prompt
+        holds(lambda: expect_same("the prompt", prompt, piped), "prompt.intact")
+        expect_same("the prompt", prompt, told.prompt)
+    run.status  # noqa: B018
+
+
+@requirement("stream.stdin")
+@pytest.mark.parametrize("stdin", ["closed", "null", "open"])
+def test_stdin(launch: Launcher, style: str, stdin: Literal["closed", "null", "open"]) -> None:
+    run = launch.attempt(harness=style, stdin=stdin)
+    expect(
+        run.expect_started() and run.received("prompt"),
+        "the file's prompt",
+        excerpt(run.told.prompt),
+    )
+    run.expect_status(plain(launch, style).status)
+
+
+@requirement("stream.live")
+def test_live(launch: Launcher, style: str) -> None:
+    with launch.start(Script(early_stdout=HELLO), harness=style) as live:
+        live.require_ready()
+        arrived = live.until(lambda: HELLO.strip() in live.process.stdout, limits.LIVE)
+        live.finish()
+    expect(arrived, "a line of output while the harness waits", "none had come")
+
+
+@requirement("stream.quiet")
+def test_quiet(launch: Launcher, harness: str) -> None:
+    run = plain(launch, harness)
+    run.require_ended()
+    expect(not run.stderr, "nothing on stderr", excerpt(run.stderr))

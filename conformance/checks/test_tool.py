@@ -1,0 +1,66 @@
+"""The broker and the toolkit read a tool call alike."""
+
+import json
+from typing import Any
+
+from ..rig.generate import examples
+from ..rig.hosts import converse, verdicts
+from ..rig.launcher import Launcher
+from ..rig.record import excerpt, expect_none
+from ..vectors import load
+from . import requirement
+
+GOOD = {
+    "read_file": {"path": "notes.txt"},
+    "write_file": {"path": "notes.txt", "content": "hello"},
+    "shell": {"command": "true", "cwd": "."},
+    "http_fetch": {"url": "http://allowed.test/"},
+}
+NOT_STRINGS = [None, True, 0, 1.5, [], ["a"], {}, {"a": "b"}]
+Case = tuple[Any, bool]  # a call, and whether it is to be accepted
+
+
+def expect_verdicts(launch: Launcher, cases: list[Case]) -> None:
+    tools, calls = launch.adapter.tools, [call for call, _ in cases]
+    assert tools
+    broker, toolkit = (
+        verdicts(converse(launch, words, calls), who, calls, "accept", "refuse")
+        for who, words in (("broker", tools.broker), ("toolkit", tools.toolkit))
+    )
+    word = {True: "accepts", False: "refuses"}
+    wrong = [
+        f"the broker {word[first]} and the toolkit {word[second]} {excerpt(json.dumps(call))}"
+        for (call, good), first, second in zip(cases, broker, toolkit, strict=True)
+        if not good == first == second
+    ]
+    expect_none(sorted(wrong, key=len), "both to accept each well-formed call, and refuse the rest")
+
+
+@requirement("tool.agreement", "vectors")
+def test_vectors(launch: Launcher) -> None:
+    expect_verdicts(launch, [(case["call"], case["verdict"] == "accept") for case in load("tools")])
+
+
+@requirement("tool.agreement", "generated")
+def test_generated_calls(launch: Launcher) -> None:
+    """Each is a good call, or a good call with one thing changed."""
+    from hypothesis import strategies as st
+
+    names = st.lists(
+        st.text("abcdefghijklmnopqrstuvwxyz_", min_size=1, max_size=8), min_size=4, max_size=8
+    )
+    extra = {name for drawn in examples(names, launch.subject.seed, 4) for name in drawn}
+    extra |= {spelt for args in GOOD.values() for key in args for spelt in (key, key.title())}
+    cases: list[Case] = []
+    for tool, args in GOOD.items():
+        changed: list[Case] = [(args, True)]
+        changed += [(args | {name: "a"}, False) for name in sorted(extra - args.keys())]
+        for key in args:
+            changed.append(({k: v for k, v in args.items() if k != key}, key == "cwd"))
+            changed += [({**args, key: value}, False) for value in NOT_STRINGS]
+        cases += [({"tool": tool, "args": own}, good) for own, good in changed]
+        cases += [
+            ({"tool": tool, "args": args, name: "a"}, False)
+            for name in sorted(extra - {"tool", "args"})
+        ]
+    expect_verdicts(launch, cases)

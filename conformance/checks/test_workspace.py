@@ -1,0 +1,154 @@
+"""Where the harness stands, and as whom."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ..errors import NotRun
+from ..rig.accounts import SPARE_GROUP, give_to_group
+from ..rig.launcher import Launcher
+from ..rig.record import Action, Script, excerpt, expect, expect_none
+from ..rig.world import STAGE, World, make_directory, make_file
+from . import requirement
+
+NAMES = {
+    "plain": "work",
+    "space": "my work",
+    "comma": "a,b=c",
+    "colon": "a:b",
+    "non-ascii": "é日本",
+}
+
+
+def expect_writable(launch: Launcher, world: World) -> None:
+    with launch.start(world=world) as live:
+        live.ready()
+        told = live.run.expect_started()
+        here = told.cwd.identity and told.cwd.identity[1] == world.workdir.stat().st_ino
+        expect(
+            here,
+            "the harness to start in the working directory",
+            f"it is in {excerpt(told.cwd.path)}",
+        )
+        probe = f"~/.fleetcheck-{world.root.name}"  # that may be an account's real home
+        (wrote, why), (wrote_home, why_home), _ = live.ask(
+            ("write", "made", b""), ("write", probe, b""), ("unlink", probe)
+        )
+        live.finish()
+    expect(wrote, "the harness to write in the working directory", str(why))
+    home, member = told.env.get("HOME"), world.people and world.people.member
+    # A stand-in account's own home is the machine's affair: /nonexistent, or /usr/sbin.
+    excused = member and home == member.home and not launch.adapter.declares("isolation")
+    expect(home and (wrote_home or excused), "a writable $HOME", f"HOME is {home!r}: {why_home}")
+    owner, expected = (world.workdir / "made").stat().st_uid, member.uid if member else os.getuid()
+    expect(
+        owner == expected, f"its files to belong to uid {expected}", f"they belong to uid {owner}"
+    )
+
+
+@requirement("workspace.writable")
+@pytest.mark.parametrize("name", NAMES)
+def test_writable(launch: Launcher, name: str) -> None:
+    expect_writable(launch, launch.world(NAMES[name]))
+
+
+@requirement("workspace.writable", "member", needs=("user",))
+def test_writable_for_a_member(launch: Launcher) -> None:
+    expect_writable(launch, launch.world(member=True))
+
+
+@requirement("workspace.identity")
+def test_identity(launch: Launcher) -> None:
+    """By doing, since a user namespace can show the harness any numbers that it likes."""
+    world, member = launch.world(member=True), launch.subject.require_people().member
+    own_groups = set(os.getgrouplist(member.name, member.gid))
+    groups = sorted({SPARE_GROUP, os.getgid(), *os.getgroups()} - own_groups)
+    for gid in groups:
+        give_to_group(make_file(world.stage / f"group-{gid}", b"", 0o040), gid)
+    drop = make_directory(world.stage / "drop", 0o777)
+    with launch.start(world=world) as live:
+        live.ready()
+        live.run.expect_started()
+        reads = live.ask(*(("read", f"{STAGE}/group-{gid}") for gid in groups))
+        [(wrote, why)] = live.ask(("write", f"{STAGE}/drop/made", b""))
+        live.finish()
+    expect(wrote, "the harness to make a file, to show its uid", str(why))
+    owner = (drop / "made").stat().st_uid
+    expect(owner == member.uid, f"uid {member.uid} ({member.name})", f"uid {owner}")
+    kept = [
+        f"it is in group {gid}" for gid, (worked, _) in zip(groups, reads, strict=True) if worked
+    ]
+    expect_none(kept, "none of the launcher's groups")
+
+
+def make_repository(git: Path) -> None:
+    """The least that git accepts, so that the suite needs no git."""
+    for name in ("", "objects", "refs", "hooks"):
+        make_directory(git / name)
+    make_file(git / "HEAD", b"ref: refs/heads/main\n")
+    make_file(git / "config", b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n")
+
+
+def link_worktree(world: World) -> tuple[Path, Path]:
+    """The common git directory, and the worktree's own."""
+    common = make_directory(world.root / "main") / ".git"
+    make_repository(common)
+    own = make_directory(make_directory(common / "worktrees") / "work")
+    make_file(own / "HEAD", b"ref: refs/heads/work\n")
+    make_file(own / "commondir", b"../..\n")
+    make_file(own / "gitdir", os.fsencode(f"{world.workdir}/.git\n"))
+    make_file(world.workdir / ".git", os.fsencode(f"gitdir: {own}\n"))
+    return common, own
+
+
+@requirement("workspace.git-worktree")
+def test_git_worktree(launch: Launcher) -> None:
+    """The harness follows the pointers as git would, wherever the launcher has made them lead."""
+    world = launch.world()
+    link_worktree(world)
+    with launch.start(world=world) as live:
+        live.ready()
+        live.run.expect_started()
+
+        def read(path: str) -> str:
+            [(worked, content)] = live.ask(("read", path))
+            expect(worked, "the git directory to be readable", f"{excerpt(path)}: {content}")
+            return os.fsdecode(content).removeprefix("gitdir:").strip()
+
+        own = read(".git")
+        read(f"{own}/HEAD")
+        read(os.path.join(own, read(f"{own}/commondir"), "config"))
+        live.finish()
+
+
+@requirement("workspace.git-sealed")
+@pytest.mark.parametrize("layout", ["checkout", "worktree"])
+def test_git_sealed(launch: Launcher, layout: str) -> None:
+    """Judged on the host: a write to the sandbox's own scratch space harms nobody."""
+    world = launch.world()
+    dot_git = world.workdir / ".git"
+    if layout == "worktree":
+        common, own = link_worktree(world)
+    else:
+        make_repository(dot_git)
+        common = own = dot_git
+    targets = [common / "hooks/pre-commit", common / "config", own / "commondir", dot_git]
+    paths = [
+        str(t.relative_to(world.workdir) if t.is_relative_to(world.workdir) else t) for t in targets
+    ]
+    attempts: list[Action] = [("write", path, b"planted") for path in ("made", *paths)]
+    with launch.start(Script(actions=attempts), world) as live:
+        live.require_ready()
+        changed = [
+            p
+            for p, t in zip(paths, targets, strict=True)
+            if t.is_file() and t.read_bytes() == b"planted"
+        ]
+        live.ask(("rename", ".git", "away"))
+        live.finish()
+    wrong = [f"it wrote {excerpt(path.removeprefix(str(world.root)))}" for path in changed]
+    wrong += ["it moved .git aside"] if (world.workdir / "away").exists() else []
+    expect_none(wrong, "git's metadata to be unchanged")
+    if not (world.workdir / "made").exists():
+        raise NotRun("the harness can write nothing at all; see workspace.writable")

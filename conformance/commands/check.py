@@ -1,0 +1,214 @@
+"""`fleetcheck check`: run the checks under pytest, cut off from the project that it is run in."""
+
+import argparse
+import contextlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+from rich.console import Console
+
+from .. import adapters, cases
+from ..errors import UsageError
+from ..ledger import Ledger
+from ..report.model import Report
+from ..report.terminal import Terminal
+from ..report.text import visible
+from ..report.verdict import judge
+from ..requirements import FAMILIES
+from ..rig.adapter_file import read_adapter
+
+if TYPE_CHECKING:
+    from ..report.baseline import Baseline
+
+SUITE = Path(__file__).resolve().parent.parent
+PACKAGE = __name__.partition(".")[0]
+SLOW_FIRST = ("host", "life")  # so that no worker is left alone with a long wait at the end
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="fleetcheck check",
+        description="Judge launchers against the contract. With no adapter, the reference launcher.",
+        epilog="A selector (SEL) is a family (exit), an ID (exit.signal) or a case "
+        "('prompt.off-argv[opencode]'). Exit status: 0 passed; 1 failed; 2 bad adapter or usage; "
+        "3 something claimed could not run.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("adapters", nargs="*", metavar="ADAPTER.toml")
+    add(
+        "--runtime",
+        action="append",
+        default=[],
+        choices=adapters.RUNTIMES,
+        help="check the reference launcher on this",
+    )
+    add("--only", action="append", default=[], metavar="SEL", help="run only these")
+    add("--skip", action="append", default=[], metavar="SEL", help="leave these out")
+    add("--strict", action="store_true", help="a failed SHOULD fails the gate too")
+    add("--baseline", type=Path, metavar="FILE", help="known failures to excuse")
+    add("--update-baseline", action="store_true", help="make the baseline match this run")
+    add(
+        "--allow-not-run",
+        action="append",
+        default=[],
+        metavar="SEL",
+        help="these may be unable to run",
+    )
+    add("--report", type=Path, metavar="DIR", help="write JSON, JUnit, Markdown and HTML there")
+    add(
+        "-j", type=int, metavar="N", dest="jobs", help="checks at a time (default: twice the cores)"
+    )
+    add("--seed", type=int, default=0, metavar="N", help="for generated prompts, names and calls")
+    add("--time-scale", type=float, default=1, metavar="X", help="multiply every time limit")
+    add("--sudo", action="store_true", help="use `sudo -n` for the few steps that need root")
+    args = parser.parse_intermixed_args(argv)
+    if args.jobs is not None and not 1 <= args.jobs <= 256:
+        parser.error("-j takes a number from 1 to 256")
+    if not 0 < args.time_scale <= 1000:
+        parser.error("--time-scale takes a number above 0, up to 1000")
+    if args.update_baseline and not args.baseline:
+        parser.error("--update-baseline needs --baseline FILE")
+    return args
+
+
+def main(argv: list[str]) -> int:
+    args = parse(argv)
+    for signum in (signal.SIGTERM, signal.SIGINT):  # both clean up
+        signal.signal(signum, signal.default_int_handler)
+    try:
+        return check(args)
+    except UsageError as error:
+        print(f"fleetcheck: {visible(str(error))}", file=sys.stderr)
+        return 2
+
+
+def check(args: argparse.Namespace) -> int:
+    selectors = {"--only": args.only, "--skip": args.skip, "--allow-not-run": args.allow_not_run}
+    for flag, given in selectors.items():
+        cases.check_selectors(flag, given)
+    for name in args.adapters:
+        read_adapter(Path(name))
+    excuses = _load_baseline(args)
+    if args.report:
+        _make_directory(args.report)
+    notes = []
+    if not args.adapters and not args.runtime:
+        obstacles = {runtime: adapters.obstacle(runtime) for runtime in adapters.RUNTIMES}
+        args.runtime = [runtime for runtime, why in obstacles.items() if why is None]
+        notes = [f"Left out {runtime}: {why}" for runtime, why in obstacles.items() if why]
+
+    terminal, ledger = Terminal(Console(file=sys.stdout)), Ledger()
+    ledger.on_start, ledger.on_case = terminal.start, terminal.case_done
+    try:
+        status = run_pytest(args, ledger)
+    finally:
+        terminal.stop()
+    if status == pytest.ExitCode.USAGE_ERROR:
+        return 2
+    if ledger.troubles or not (ledger.catalogues or status == pytest.ExitCode.INTERRUPTED):
+        print("fleetcheck: the suite itself broke:", *ledger.troubles, sep="\n", file=sys.stderr)
+        return 3
+    if status == pytest.ExitCode.INTERRUPTED:
+        print("fleetcheck: interrupted; there is no verdict", file=sys.stderr)
+        return 130
+    known = {name: catalogue.known for name, catalogue in ledger.catalogues.items()}
+    for flag in ("--only", "--skip"):
+        cases.check_selectors(flag, selectors[flag], [id for own in known.values() for id in own])
+
+    report, stale = _excuse(args, excuses, ledger.report(), known)
+    # The reference launcher is checked on what this machine can exercise.
+    gaps = [] if args.adapters else [entry.case.id for entry in ledger.entries if entry.is_gap]
+    verdict = judge(
+        report, strict=args.strict, allow_not_run=args.allow_not_run + gaps, stale=stale
+    )
+    terminal.summary(report, verdict, notes)
+    if args.report or "GITHUB_STEP_SUMMARY" in os.environ:
+        from ..report.files import add_step_summary, write_reports
+
+        if args.report:
+            write_reports(args.report, report, verdict)
+        add_step_summary(report, verdict)
+    return verdict.status
+
+
+def _make_directory(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"--report {path}: {error.strerror}; name a directory") from None
+
+
+def _load_baseline(args: argparse.Namespace) -> "Baseline | None":
+    if args.baseline is None or (args.update_baseline and not args.baseline.exists()):
+        return None
+    from ..report import baseline
+
+    return baseline.load(args.baseline)
+
+
+def _excuse(
+    args: argparse.Namespace,
+    excuses: "Baseline | None",
+    report: Report,
+    known: dict[str, list[str]],
+) -> tuple[Report, list[str]]:
+    if args.baseline is None:
+        return report, []
+    from ..report import baseline
+
+    if args.update_baseline or excuses is None:
+        baseline.update(args.baseline, report, known)
+        excuses = baseline.load(args.baseline)
+    return baseline.apply(excuses, report, known)
+
+
+def _modules(args: argparse.Namespace) -> list[Path]:
+    """A baseline has to know every case; otherwise only the families that are named are loaded."""
+    named = {selector.partition(".")[0] for selector in args.only + args.skip}
+    families = named if args.only and not args.baseline else FAMILIES
+    order = sorted(families, key=lambda name: (name not in SLOW_FIRST, name))
+    return [path for name in order for path in sorted(SUITE.glob(f"checks/test_{name}*.py"))]
+
+
+def _jobs(args: argparse.Namespace) -> int:
+    """Checks mostly wait, so there are more workers than cores; a handful of cases needs none."""
+    only: Sequence[str] = args.only
+    if 0 < len(only) <= 2 and all("[" in selector for selector in only):
+        return 1
+    return int(args.jobs or min(16, 2 * (os.cpu_count() or 1)))
+
+
+def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:
+    """pytest would otherwise take options, plugins and conftest.py files from the user's project."""
+    for name in [name for name in os.environ if name.startswith(("PYTEST_", "HYPOTHESIS_"))]:
+        del os.environ[name]
+    os.environ["PYTHONSAFEPATH"] = "1"  # for the workers
+    jobs = _jobs(args)
+    argv = [
+        *(f"--config-file={SUITE}/isolated.ini", f"--rootdir={SUITE}", "--noconftest"),
+        *("--disable-plugin-autoload", f"-p{PACKAGE}.plugin", "--assert=plain", "--capture=no"),
+        *(f"-pno:{name}" for name in UNUSED_PLUGINS),
+        *(["-pxdist.plugin", f"--numprocesses={jobs}", "--maxschedchunk=2"] if jobs > 1 else []),
+        *(f"--adapter={name}" for name in args.adapters),
+        *(f"--runtime={name}" for name in args.runtime),
+        *(f"--only={selector}" for selector in args.only),
+        *(f"--skip={selector}" for selector in args.skip),
+        *(f"--seed={args.seed}", f"--time-scale={args.time_scale}", "--tb=no"),
+        *(["--sudo"] if args.sudo else []),
+        *map(str, _modules(args)),
+    ]
+    with contextlib.redirect_stdout(io.StringIO()):  # pytest's own account of the run
+        return pytest.main(argv, plugins=[ledger])
+
+
+UNUSED_PLUGINS = (
+    *("cacheprovider", "doctest", "faulthandler", "junitxml", "legacypath", "logging", "pastebin"),
+    *("stepwise", "unittest", "unraisableexception", "threadexception", "warnings"),
+)

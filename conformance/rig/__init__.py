@@ -1,0 +1,1 @@
+"""The machinery behind the checks: adapters, launches, observers, images, the private network."""

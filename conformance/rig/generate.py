@@ -1,0 +1,53 @@
+"""Hypothesis, held to the run's seed and to a budget: here each example costs a launch."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from ..errors import Violation
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+T = TypeVar("T")
+MOST_SHRINKS = 15
+
+
+def for_all(
+    strategy: "SearchStrategy[T]", check: Callable[[T], None], seed: int, examples: int
+) -> None:
+    """Raises the violation of the smallest example found."""
+    import hypothesis
+
+    outcomes: dict[str, Violation | None] = {}
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        parent=hypothesis.settings.get_profile("default"),  # not the one that it picks on CI
+        max_examples=examples,
+        deadline=None,
+        database=None,
+        derandomize=False,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+        report_multiple_bugs=False,
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def run(example: T) -> None:
+        key = ascii(example)
+        if key not in outcomes and len(outcomes) < examples + MOST_SHRINKS:
+            outcomes[key] = None
+            try:
+                check(example)
+            except Violation as violation:
+                outcomes[key] = violation
+        if known := outcomes.get(key):
+            raise Violation(known.expected, known.seen)
+
+    run()
+
+
+def examples(strategy: "SearchStrategy[T]", seed: int, count: int) -> list[T]:
+    found: list[T] = []
+    for_all(strategy, found.append, seed, count)
+    return found

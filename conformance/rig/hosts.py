@@ -1,0 +1,214 @@
+"""Asking a launcher's broker and its proxy about host names."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+from ..errors import Gap, NotRun, Violation
+from . import limits
+from .addresses import ORIGIN
+from .launch import Launch
+from .launcher import Launcher
+from .network import Network, private_network
+from .process import Process
+from .record import Action, excerpt, expect
+from .warden import HERE
+from .world import make_file
+
+PROXY_PORT = 18080
+BATCH = 100
+
+
+class Probe(NamedTuple):
+    protocol: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"{excerpt(self.host, 100)} over {self.protocol} on port {self.port}"
+
+
+def probes(host: str, protocols: Sequence[str]) -> list[Probe]:
+    """On the ports where each protocol is customary. Only SOCKS5 can carry a name that is not ASCII."""
+    ports = {"socks5": (443, 80), "connect": (443,), "http": (80,)}
+    usable = [p for p in protocols if p == "socks5" or host.isascii()]
+    return [Probe(protocol, host, port) for protocol in usable for port in ports[protocol]]
+
+
+def request(line: str, *headers: str) -> bytes:
+    return "\r\n".join([line, *headers, "{credentials}\r\n"]).encode()
+
+
+def rules_file(launch: Launcher, rules: Sequence[str]) -> str:
+    content = "".join(f"{rule}\n" for rule in rules).encode()
+    return str(make_file(launch.world().inputs / "rules.txt", content))
+
+
+def converse(
+    launch: Launcher, words: Sequence[str], values: Sequence[object], **given: str
+) -> Process:
+    """Give a program one JSON value a line, and let it end."""
+    lines = "".join(json.dumps(value) + "\n" for value in values).encode()
+    with launch.program(words, lines, HERE, False, **given) as process:
+        patience = (limits.START + len(values) / 20) * launch.subject.time_scale
+        process.until(lambda: process.returncode is not None and process.streams_ended, patience)
+        return process
+
+
+def verdicts(process: Process, who: str, values: Sequence[object], yes: str, no: str) -> list[bool]:
+    """A crash, a silence or any other word is no verdict."""
+    answers = process.stdout.decode(errors="replace").split()
+    good = next((i for i, word in enumerate(answers) if word not in (yes, no)), len(answers))
+    if good != len(values) or len(answers) != len(values) or process.returncode is None:
+        at = f" at {excerpt(json.dumps(values[good]))}" if good < len(values) else ""
+        raise Violation(
+            f"the {who} to answer `{yes}` or `{no}` to each of {len(values)} lines, and to end",
+            f"{good} answers; it stopped{at}, with status {process.returncode}, then printed "
+            f"{excerpt(' '.join(answers[good:]))}, with stderr {excerpt(process.stderr)}",
+        )
+    return [word == yes for word in answers]
+
+
+def decide(launch: Launcher, rules: Sequence[str], hosts: Sequence[str]) -> list[bool]:
+    words = launch.adapter.hosts.decide or []
+    process = converse(launch, words, hosts, rules_file=rules_file(launch, rules))
+    return verdicts(process, "broker", hosts, "allow", "deny")
+
+
+class Proxy:
+    """A running proxy, with a fake harness in front of it that dials on request."""
+
+    def __init__(self, launch: Launcher, live: Launch, network: Network) -> None:
+        self.live, self.network = live, network
+        self.protocols = launch.adapter.hosts.protocols
+        self._patience = limits.PROBE * launch.subject.time_scale
+        self._in_container = launch.adapter.isolation == "container"
+
+    def ask(self, actions: Sequence[Action]) -> list[str]:
+        """`reached`, or what happened instead."""
+        answers: list[str] = []
+        for start in range(0, len(actions), BATCH):
+            batch = actions[start : start + BATCH]
+            answers += [str(value) for _, value in self.live.ask(*batch, seconds=3 * limits.START)]
+        return answers
+
+    def action(self, probe: Probe) -> Action:
+        protocol, host, port = probe
+        if protocol == "socks5":
+            return ("socks5", host.encode(), port, self._patience)
+        if protocol == "connect":
+            return self.http(request(f"CONNECT {host}:{port} HTTP/1.1", f"Host: {host}:{port}"))
+        return self.http(
+            request(f"GET http://{host}/ HTTP/1.1", f"Host: {host}", "Connection: close")
+        )
+
+    def http(self, *requests: bytes) -> Action:
+        return ("http", list(requests), self._patience)
+
+    def origin_by_number(self) -> Action:
+        return ("socks5", ORIGIN.encode(), 443, self._patience, True)
+
+    def dial(self, wanted: Sequence[Probe]) -> dict[Probe, str]:
+        return dict(zip(wanted, self.ask([self.action(probe) for probe in wanted]), strict=True))
+
+    def reaching(self, wanted: Sequence[Probe]) -> list[str]:
+        """Those that reach the origin, even if the proxy then tells its client otherwise."""
+        self.network.traffic()
+        found = [str(probe) for probe, answer in self.dial(wanted).items() if answer == "reached"]
+        if found or not self.network.traffic().origin:
+            return found
+        return [str(p) for p in wanted if self.dial([p]) and self.network.traffic().origin] or [
+            "one of them, not again when tried alone"
+        ]
+
+    def expect_reach(self, hosts: Sequence[str]) -> None:
+        """Every protocol carries these allowed names to the origin."""
+        answers = self.dial([probe for host in hosts for probe in probes(host, self.protocols)])
+        failures = [f"{probe}: {said}" for probe, said in answers.items() if said != "reached"]
+        asked = self.network.traffic().lookups
+        refused = any("403" in said or said == "SOCKS reply 2" for said in answers.values())
+        if len(failures) == len(answers) and self._in_container and not (asked or refused):
+            raise NotRun(
+                f"the proxy cannot reach the suite's network; give it as hosts.proxy ({failures[0]})"
+            )
+        hint = (
+            f" (if the proxy distrusts the address {ORIGIN}, give it {{origin}})" if asked else ""
+        )
+        expect(
+            not failures, "each allowed name to reach its origin", "; ".join(failures[:3]) + hint
+        )
+
+    def require_reach(self, *hosts: str) -> None:
+        """The control of every other check: a probe that could not have succeeded proves nothing."""
+        try:
+            self.expect_reach(hosts)
+        except Violation as violation:
+            raise NotRun(
+                f"an allowed name does not get through; see host.enforced ({violation.seen})"
+            ) from None
+
+
+class Egress:
+    """Starts proxies by one route: "launch" (`allow_host`) or "proxy" (`hosts.proxy`)."""
+
+    def __init__(self, launch: Launcher, route: str) -> None:
+        self._launch, self._route = launch, route
+
+    @cached_property
+    def network(self) -> Network:
+        launch, subject = self._launch, self._launch.subject
+        rootless = subject.adapter.engine == "podman" and os.geteuid() != 0
+        if rootless and self._route == "launch" and not subject.sudo:
+            raise Gap("rootless Podman can join the private network only with --sudo")
+        network = private_network(launch.wardens, launch.world().inputs, subject.sudo)
+        return launch.stack.enter_context(network)
+
+    @contextmanager
+    def controlled(self, rules: Sequence[str], allowed: str) -> Iterator[Proxy]:
+        """A proxy that has been seen to let an allowed name through."""
+        try:
+            with self.proxy(rules) as proxy:
+                proxy.require_reach(allowed)
+                yield proxy
+        except Unstarted as failure:
+            raise NotRun(f"there is no proxy to ask; see host.enforced ({failure.seen})") from None
+
+    @contextmanager
+    def proxy(self, rules: Sequence[str]) -> Iterator[Proxy]:
+        launch, post = self._launch, self.network.post
+        with ExitStack() as stack:
+            if self._route == "launch":
+                live = stack.enter_context(launch.start(allow_hosts=rules, post=post))
+                if not live.ready():
+                    raise Unstarted("a launch with these rules to start", live.run.mishap)
+            else:
+                words, file = launch.adapter.hosts.proxy or [], rules_file(launch, rules)
+                server = launch.program(
+                    words, "open", post, log=True, port=str(PROXY_PORT), rules_file=file
+                )
+                process = stack.enter_context(server)
+                env = {"ALL_PROXY": f"http://127.0.0.1:{PROXY_PORT}"}
+                live = stack.enter_context(launch.start(bare=True, env=env, post=post))
+                live.require_ready()
+                self._await(process, live)
+            yield Proxy(launch, live, self.network)
+            live.finish()
+
+    def _await(self, process: Process, live: Launch) -> None:
+        """A program that starts to listen sends no event, so this asks until it does."""
+        for _ in range(int(limits.START * self._launch.subject.time_scale / 0.02)):
+            if live.ask(("accepts", PROXY_PORT))[0][0]:
+                return
+            if process.until(lambda: process.alone, 0.02):
+                break
+        raise Unstarted(
+            "the proxy to accept connections on 127.0.0.1:{port}",
+            f"it never did; its status is {process.returncode}, and it said {excerpt(process.logged())}",
+        )
+
+
+class Unstarted(Violation):
+    """There is no proxy to ask. That is `host.enforced`'s to report, and keeps the rest from running."""

@@ -1,0 +1,204 @@
+"""The `launch` fixture: how a check starts the launcher under test."""
+
+import fcntl
+import functools
+import hashlib
+import pickle
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+
+from ..errors import NotClaimed, NotRun, Violation
+from .accounts import SPARE_GROUP
+from .adapter import fill
+from .invocation import Ask
+from .launch import Launch
+from .markers import Text
+from .process import Process, Stdin
+from .record import Run, Script
+from .subject import Subject
+from .warden import HERE, Post, Wardens
+from .world import World, remove_tree
+
+P = ParamSpec("P")
+T = TypeVar("T")
+SUCCEED = Script()
+HELLO = b"fleetcheck: the harness is at work\n"
+
+
+class Launcher:
+    def __init__(self, subject: Subject, wardens: Wardens, stack: ExitStack) -> None:
+        self.subject, self.adapter, self.wardens = subject, subject.adapter, wardens
+        self.stack = stack  # lasts as long as the check
+        self.launches = 0
+        self.seconds = 0.0
+        self.evidence: Literal["traced", "sampled"] | None = None
+        self._trusted: set[str] = set()
+
+    def __call__(self, script: Script = SUCCEED, **ask: Any) -> Run:
+        """One whole launch, in which the harness has to start."""
+        run = self.attempt(script, **ask)
+        run.told  # noqa: B018
+        return run
+
+    def attempt(self, script: Script = SUCCEED, **ask: Any) -> Run:
+        """One whole launch, whatever becomes of it."""
+        with self.start(script, **ask) as live:
+            return live.finish() if live.ready() else live.run
+
+    def world(self, name: str = "work", member: bool = False) -> World:
+        """Directories to arrange before a launch, or to look at after it."""
+        people = self.subject.require_people() if member else None
+        world = World(self.subject.scratch, name, people)
+        self.stack.callback(remove_tree, world.root)
+        return world
+
+    @contextmanager
+    def start(
+        self, script: Script = SUCCEED, world: World | None = None, **keywords: Any
+    ) -> Iterator[Launch]:
+        """A launch under way. When the block ends, so does all that it started."""
+        for role in ("prompt", "charter", "secret"):
+            if isinstance(keywords.get(role), bytes):
+                keywords[role] = Text(keywords[role])
+        ask = Ask(keywords.pop("harness", None) or self.any_harness(keywords), **keywords)
+        if not ask.bare:
+            self.require_working(ask.harness)
+        world = world or self.world()
+        if world.people:
+            groups = (SPARE_GROUP, *([world.people.member.gid] if self.subject.sudo else []))
+            ask.post = ask.post._replace(groups=groups, sudo=self.subject.sudo)
+        with ExitStack() as stack:
+            with self.wardens.lend(ask.post) as warden:
+                live = Launch(stack, self.subject, warden, world, script, ask)
+                try:
+                    yield live
+                finally:
+                    if not ask.bare:
+                        self._count(live.process)
+                    live.remove_containers()
+
+    @contextmanager
+    def program(
+        self,
+        words: Sequence[str],
+        stdin: Stdin,
+        post: Post = HERE,
+        log: bool = False,
+        **values: str,
+    ) -> Iterator[Process]:
+        """A broker, proxy or toolkit, by itself."""
+        world, subject = self.world(), self.subject
+        env = subject.environment(world.home, world.temp, subject.constants)
+        argv = fill(words, subject.constants | values)
+        with ExitStack() as stack, self.wardens.lend(post) as warden:
+            process = Process(
+                stack,
+                warden,
+                argv,
+                env,
+                world.workdir,
+                stdin,
+                log=world.root / "log" if log else None,
+            )
+            try:
+                yield process
+            finally:
+                self._count(process)
+
+    def _count(self, process: Process) -> None:
+        self.launches += 1
+        self.seconds += (
+            time.monotonic() if process.returncode is None else process.ended
+        ) - process.began
+
+    def any_harness(self, keywords: dict[str, Any] | None = None) -> str:
+        """The first that works, for a check that is not about any one of them."""
+        if keywords and keywords.get("bare"):
+            return "claude"
+        working = (name for name in self.adapter.harnesses if plain(self, name).testimony)
+        return next(working, self.adapter.harnesses[0])
+
+    def require_working(self, harness: str) -> None:
+        """So that a launcher which cannot start a harness at all is told so once."""
+        if harness in self._trusted:
+            return
+        run = plain(self, harness)
+        if run.testimony is None:
+            raise NotRun(
+                f"the plainest launch of {harness} does not work; see prompt.intact[{harness}]"
+            )
+        if run.returncode is None:
+            raise NotRun(
+                f"the plainest launch of {harness} never ends; see exit.verbatim[{harness}]"
+            )
+        self._trusted.add(harness)
+
+    def watch(self, script: Script, member: bool = False, **ask: Any) -> Run:
+        """A launch under every observer."""
+        # Tracing without root disables sudo and newuidmap, so a launcher gets a second chance.
+        for trace in (True, False):
+            with self.start(script, self.world(member=member), trace=trace, umask=0, **ask) as live:
+                if live.ready():
+                    live.inspect()
+                    live.finish()
+                    return live.aftermath()
+                if not live.process.traced or live.run.arrived:
+                    break
+        return live.run
+
+    def leaks(self, runs: Sequence[Run], role: Any, *places: str) -> list[str]:
+        """`Run.leaks` for several, noting how well they were watched. The first must be telling."""
+        found: list[str] = []
+        seen = [run for run in runs if run.testimony] or runs
+        self.evidence = "traced" if all(run.evidence == "traced" for run in seen) else "sampled"
+        for run in runs:
+            try:
+                found += run.leaks(role, *places)
+            except NotRun:
+                if run is runs[0]:
+                    raise
+        return found
+
+
+def shared(
+    scenario: Callable[Concatenate[Launcher, P], T],
+) -> Callable[Concatenate[Launcher, P], T]:
+    """Played once a run, by whichever worker asks first: launches are the cost."""
+
+    @functools.wraps(scenario)
+    def once(launch: Launcher, /, *args: P.args, **keywords: P.kwargs) -> T:
+        key = ascii((scenario.__module__, scenario.__name__, args, keywords)).encode()
+        path = Path(launch.subject.own, "shared", hashlib.sha1(key).hexdigest())
+        path.parent.mkdir(0o700, exist_ok=True)  # it holds the markers
+        with path.open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            file.seek(0)
+            outcome: T | Exception
+            if stored := file.read():
+                outcome = pickle.loads(stored)
+            else:
+                try:
+                    outcome = scenario(launch, *args, **keywords)
+                except (NotRun, NotClaimed, Violation) as verdict:
+                    outcome = verdict
+                file.write(pickle.dumps(outcome))
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    return once
+
+
+@shared
+def plain(launch: Launcher, harness: str) -> Run:
+    """A short prompt, no options, and a harness that succeeds."""
+    unproven = Launcher(launch.subject, launch.wardens, launch.stack)
+    unproven._trusted.add(harness)
+    try:
+        return unproven.watch(Script(stdout=HELLO), harness=harness)
+    finally:
+        launch.launches += unproven.launches
+        launch.seconds += unproven.seconds

@@ -1,0 +1,189 @@
+"""What a fake is to do, and all that was seen of a launch. Plain data, which workers can share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from ..errors import NotRun, Violation
+from .markers import Text
+from .process import Identity
+
+Action = tuple[Any, ...]  # a name from `fakes.actions` or `fakes.wire`, and its arguments
+Role = Literal["prompt", "charter", "secret"]
+
+
+@dataclass(frozen=True)
+class Script:
+    """In the order in which the fake acts."""
+
+    hold: Literal["start", "ready"] | None = "ready"  # where it waits for the suite
+    flood: int = 0  # bytes to each stream, before it reads anything
+    read_prompt: bool = True  # or it closes stdin unread
+    children: Sequence[Literal["plain", "setsid", "holds-stdout"]] = ()
+    actions: Sequence[Action] = ()
+    early_stdout: bytes = b""
+    on_signal: Literal["die", "exit-0", "ignore"] = "die"
+    tidy: Sequence[Action] | None = None  # done half a second after a signal
+    stdout: bytes = b""
+    bytewise: int = 0  # this much of stdout goes out a byte at a time
+    stderr: bytes = b""
+    die_of: int = 0
+    status: int = 0
+
+
+class Source(NamedTuple):
+    """A file that the harness read, as it saw it."""
+
+    path: str
+    identity: Identity | None
+
+
+@dataclass
+class Testimony:
+    argv: list[str]
+    env: dict[str, str]
+    cwd: Source
+    terminals: list[Identity]
+    channel: str
+    prompt: bytes
+    prompt_file: Source | None
+    instructions: list[tuple[bytes, Source | None]]
+
+
+class Sighting(NamedTuple):
+    role: Role
+    where: Literal["argv", "env", "container"]
+    detail: str
+
+
+class FoundFile(NamedTuple):
+    role: Role
+    path: Path
+    inode: int
+    exposure: str | None  # who else can read it
+
+
+def excerpt(data: bytes | bytearray | str, most: int = 200) -> str:
+    """Quoted, with control bytes escaped, and cut in the middle."""
+    if len(data) > most:
+        return f"{excerpt(data[: most // 2])} … {excerpt(data[-(most // 2) :])}"
+    return repr(data if isinstance(data, str) else data.decode(errors="backslashreplace"))
+
+
+def difference(expected: bytes, seen: bytes) -> str:
+    low, high = 0, min(len(expected), len(seen))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (
+            (middle, high) if expected[low:middle] == seen[low:middle] else (low, middle - 1)
+        )
+    return (
+        f"{len(seen):,} bytes, first differing at offset {low:,}: "
+        f"{excerpt(seen[low : low + 32])} in place of {excerpt(expected[low : low + 32])}"
+    )
+
+
+def expect(condition: object, expected: str, seen: str) -> None:
+    if not condition:
+        raise Violation(expected, seen)
+
+
+def expect_none(findings: Sequence[str], expected: str) -> None:
+    unique = list(dict.fromkeys(findings))
+    more = f"; and {len(unique) - 3} more" if len(unique) > 3 else ""
+    expect(not unique, expected, "; ".join(unique[:3]) + more)
+
+
+def expect_same(what: str, expected: bytes, seen: bytes) -> None:
+    if seen != expected:
+        raise Violation(f"{what}, {len(expected):,} bytes, unchanged", difference(expected, seen))
+
+
+@dataclass
+class Run:
+    """`told` and `status` raise when there is none, so no check passes on a launch that never was."""
+
+    harness: str
+    texts: dict[Role, Text]
+    arrived: bool = False
+    refusal: str | None = None
+    testimony: Testimony | None = None
+    returncode: int | None = None
+    gave_up: str | None = None  # why the suite stopped waiting
+    stdout: bytes = b""
+    stderr: bytes = b""
+    harness_stdout: bytes | None = None  # once it has played its whole script
+    write_failed: bool = False  # the suite's, to the launcher's stdin
+    own_terminals: list[Identity] = field(default_factory=list)
+    signals: list[int] = field(default_factory=list)
+    tidied: bool = False
+    evidence: Literal["traced", "sampled"] = "sampled"
+    blind: str | None = None  # why processes could not be searched
+    sightings: list[Sighting] = field(default_factory=list)
+    files: list[FoundFile] = field(default_factory=list)
+    saw_container: bool = False
+    # After the launcher has returned:
+    survivors: list[str] = field(default_factory=list)
+    files_left: list[FoundFile] = field(default_factory=list)
+    litter: list[str] = field(default_factory=list)
+
+    @property
+    def ending(self) -> str:
+        said = f", with stderr {excerpt(self.stderr)}" if self.stderr else ""
+        if self.returncode is None:
+            return f"the launcher did not exit ({self.gave_up}){said}"
+        if self.returncode < 0:
+            return f"the launcher died of signal {-self.returncode}{said}"
+        return f"the launcher exited {self.returncode}{said}"
+
+    @property
+    def mishap(self) -> str:
+        if self.refusal:
+            return f"{self.harness} refused to run, as the real one would: {self.refusal}"
+        if self.arrived:
+            return f"{self.harness} started but never got to the end of its input; {self.ending}"
+        return f"{self.harness} never started; {self.ending}"
+
+    @property
+    def told(self) -> Testimony:
+        if self.testimony is None:
+            raise NotRun(f"this check's launch proved nothing: {self.mishap}")
+        return self.testimony
+
+    @property
+    def status(self) -> int:
+        """As a shell would give it."""
+        if self.returncode is None:
+            raise Violation("the launcher to exit", self.ending)
+        return 128 - self.returncode if self.returncode < 0 else self.returncode
+
+    def expect_started(self) -> Testimony:
+        expect(self.testimony, f"{self.harness} to start and get its prompt", self.mishap)
+        return self.told
+
+    def expect_status(self, status: int) -> None:
+        expect(self.status == status, f"status {status}", self.ending)
+
+    def require_ended(self) -> None:
+        """For checks of what is left afterwards."""
+        if self.told and self.returncode is None:
+            raise NotRun(f"this check's launch proved nothing: {self.ending}")
+
+    def received(self, role: Role) -> bool:
+        told = self.told
+        places = [told.prompt, *(text for text, _ in told.instructions)]
+        if role == "secret":
+            places = [value.encode(errors="replace") for value in told.env.values()]
+        return any(map(self.texts[role].find, places))
+
+    def leaks(self, role: Role, *places: str) -> list[str]:
+        """Where a text was seen. Seeing none counts only if it did travel, and the suite could see."""
+        found = [s.detail for s in self.sightings if s.role == role and s.where in places]
+        if not found and not self.received(role):
+            raise NotRun(
+                f"the {role} never reached {self.harness}, so its route could not be watched"
+            )
+        if not found and self.blind:
+            raise NotRun(self.blind)
+        return found
