@@ -171,3 +171,13 @@ def image(client, env, tar):
         yield name
     finally:
         ask(env, *client, "rmi", name)
+
+
+@contextmanager
+def busybox(runtime):
+    """A runtime's variables and, if it takes one, a busybox image."""
+    if runtime not in ENGINES:
+        yield {}, None
+        return
+    with ENGINES[runtime]() as env, image([runtime], env, busybox_tar()) as name:
+        yield env, name

@@ -1,11 +1,6 @@
-"""The proxy and the broker beside their peers: `python -m tests.bench.egress`.
-
-Needs tinyproxy, microsocks, and srt under build/peers. Everything runs in a network namespace that
-has only loopback, with a fresh HOME. Contenders take turns, and each figure is a median.
-"""
+"""The proxy and the broker beside their peers: tinyproxy, microsocks and srt."""
 
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -13,24 +8,20 @@ import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import psutil
 
 from fleetcheck.rules.hosts import Rules, parse_host
 
+from ..engines import require
 from . import tunnel_load as load
+from .timing import FLEETCHECK, PYTHON, SRT, command, in_turns, listed, sealed
 
-ROOT = Path(__file__).parents[2]
-SRT = ROOT / "build/peers/node_modules/@anthropic-ai/sandbox-runtime"
-FLEETCHECK = [sys.executable, "-m", "fleetcheck"]
 ALLOW = ["--allow-host", load.HOST, "--allow-address", "127.0.0.1"]
 PEERS = {"CONNECT": ["tinyproxy", "srt"], "SOCKS5": ["microsocks", "srt"]}
-ROUNDS = 3
 
 # srt's proxy by itself, without the two socat hops that it puts in a sandbox's way.
 SRT_PROXY = f"""
@@ -44,46 +35,23 @@ setInterval(() => {{}}, 1e6);
 """
 
 
-def measure() -> Iterator[tuple[str, float, str, str]]:
-    """What was measured, the ratio or figure, its target, and the raw figures."""
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "hosts").write_text(f"127.0.0.1 localhost {load.HOST}\n")
-        seal = ["unshare", "--map-root-user", "--net", "--mount", "--pid", "--kill-child"]
-        setup = 'ip link set lo up && mount --bind "$HOME/hosts" /etc/hosts && exec "$@"'
-        inside = [sys.executable, "-m", "tests.bench.egress", "--sealed"]
-        rows = subprocess.run(
-            [*seal, "--mount-proc", "sh", "-c", setup, "sh", *inside],
-            cwd=ROOT,
-            env={"PATH": f"{os.environ['PATH']}:/usr/sbin", "HOME": home, "TMPDIR": home},
-            stdout=subprocess.PIPE,
-            check=True,
-        ).stdout
-    yield from (tuple(json.loads(row)) for row in rows.splitlines())
-    yield decision_cost()
-    yield from decide()
-
-
-def in_turns(contenders):
-    rounds = [{name: run() for name, run in contenders.items()} for _ in range(ROUNDS)]
-    return {name: median(each[name] for each in rounds) for name in contenders}
-
-
-def listed(figures, unit):
-    return ", ".join(f"{name} {figure:,.0f}" for name, figure in figures.items()) + f" {unit}"
-
-
-def start(command, port):
+def start(argv, port):
     """It ends with the namespace."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return process
         time.sleep(0.02)
-    raise SystemExit(f"{command[0]} did not start")
+    raise SystemExit(f"{argv[0]} did not start")
 
 
-def sealed():
+def proxy():
+    require("tinyproxy", "microsocks", "bwrap", str(SRT / "dist/cli.js"))
+    return sealed(beside_peers)
+
+
+def beside_peers():
     config = Path.home() / "tinyproxy.conf"
     config.write_text("Port 3001\nListen 127.0.0.1\nTimeout 60\nMaxClients 100\nLogLevel Error\n")
     start([sys.executable, load.__file__, "origin"], load.PORT)
@@ -174,23 +142,17 @@ def decision_cost():
 
 
 def decide():
-    def milliseconds(command, text=b""):
-        start = time.perf_counter()
-        subprocess.run(command, input=text, stdout=subprocess.DEVNULL, check=True)
-        return (time.perf_counter() - start) * 1000
-
+    yield decision_cost()
     with tempfile.TemporaryDirectory() as folder:
 
         def run(rules, hosts):
             path = Path(folder, str(rules))
             path.write_text("\n".join(rule_list(rules)))
             text = "".join(f'"a{number}.host{number % 20}.test"\n' for number in range(hosts))
-            return partial(
-                milliseconds, [*FLEETCHECK, "decide", "--rules-file", path], text.encode()
-            )
+            return command(*FLEETCHECK, "decide", "--rules-file", path, input=text.encode())
 
-        floor = partial(milliseconds, [sys.executable, "-c", "pass"])
-        small = in_turns({"one host": run(10, 1), "python -c pass": floor})
+        floor = command(*PYTHON)
+        small = in_turns({"one host": run(10, 1), "python -c pass": floor}, 15)
         large = in_turns(
             {
                 "1,000 rules and 20,000 hosts": run(1_000, 20_000),
@@ -201,12 +163,3 @@ def decide():
     yield "decide, one host, over python -c pass", ours / python, "<= 4", listed(small, "ms")
     usual, tenfold = large.values()
     yield "decide, ten times the input", tenfold / usual, "<= 10", listed(large, "ms")
-
-
-if __name__ == "__main__":
-    if sys.argv[1:] == ["--sealed"]:
-        for row in sealed():
-            print(json.dumps(row))
-    else:
-        for what, figure, target, raw in measure():
-            print(f"{what}: {figure:.2f} (target {target})\n    {raw}")

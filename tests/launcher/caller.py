@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
+from .. import engines
+
 PATIENCE = 120  # seconds; only a test that has already failed waits this long
 FAULT_LINE = re.compile(r'^fleetcheck: fault=(\S+) detail=(".*")$', re.MULTILINE)
 
@@ -114,6 +116,12 @@ class Caller:
                 if process.cwd() == str(self.workdir):
                     found.append(process)
         return found
+
+    def containers(self):
+        if self.runtime not in engines.ENGINES:
+            return []
+        listing = [self.runtime, "ps", "--all", "--quiet", f"--filter=volume={self.workdir}"]
+        return engines.ask(self.env, *listing, check=True).stdout.split()
 
     def litter(self):
         return sorted(self.folder.rglob("*fleetcheck-launch-*"))

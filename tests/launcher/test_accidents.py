@@ -15,11 +15,6 @@ def harness_of(caller):
     return [each for each in caller.processes() if each.info["name"] in ("sh", "sleep")]
 
 
-def containers(caller):
-    listing = [caller.runtime, "ps", "--all", "--quiet", f"--filter=volume={caller.workdir}"]
-    return engines.ask(caller.env, *listing, check=True).stdout.split()
-
-
 def test_the_proxy_dies(isolated):
     with isolated.started(FOREVER, "--allow-host=a.test") as process:
         keeper = keeper_of(process)
@@ -31,11 +26,11 @@ def test_the_proxy_dies(isolated):
 
 def test_the_engines_client_dies(engine):
     with engine.started(FOREVER) as process:
-        assert len(containers(engine)) == 1
+        assert len(engine.containers()) == 1
         (client,) = keeper_of(process).children()
         client.kill()
         run = finish(process)
-    assert (run.status, run.fault, containers(engine)) == (126, "engine-lost", [])
+    assert (run.status, run.fault, engine.containers()) == (126, "engine-lost", [])
 
 
 def test_podmans_monitor_dies(local, select_runtime):
@@ -44,7 +39,7 @@ def test_podmans_monitor_dies(local, select_runtime):
         parents = harness_of(local)[0].parents()
         next(parent for parent in parents if parent.name() == "conmon").kill()
         run = finish(process)
-    assert (run.status, run.fault, containers(local)) == (126, "engine-lost", [])
+    assert (run.status, run.fault, local.containers()) == (126, "engine-lost", [])
 
 
 def test_the_docker_daemon_dies(local, need):

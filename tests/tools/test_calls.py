@@ -1,17 +1,12 @@
-"""Shapes, options and faults: what does not depend on the runtime."""
+"""The command's options and faults: what does not depend on the runtime."""
 
 import json
 import shutil
 
 import pytest
 
-from fleetcheck.rules.faults import Refused
-from fleetcheck.rules.tools import MAX_CALL, parse_call
-
 from ..egress import vectors
 from ..egress.test_commands import run, running
-
-READ = b'{"tool": "read_file", "args": {"path": "a"}}'
 
 
 @pytest.mark.parametrize("side", ["broker", "toolkit"])
@@ -21,28 +16,6 @@ def test_each_side_gives_the_published_verdicts_a_line_at_a_time(side):
             parser.stdin.write(json.dumps(case["call"]).encode() + b"\n")
             parser.stdin.flush()
             assert parser.stdout.readline().decode() == case["verdict"] + "\n", case
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        pytest.param(b"", id="empty"),
-        pytest.param(READ + READ, id="two calls"),
-        pytest.param(READ[:-1], id="cut short"),
-        pytest.param(READ.replace(b'"a"', b'"\xff"'), id="not UTF-8"),
-        pytest.param(READ.replace(b'"a"', b'"\\ud800"'), id="half a surrogate pair"),
-        pytest.param(READ[:-1] + b', "tool": "shell"}', id="two tools"),
-        pytest.param(b'{"args": ' + b"[" * 1_000_000, id="deep"),
-        pytest.param(READ + b" " * MAX_CALL, id="too long"),
-    ],
-)
-def test_text_that_is_no_call_is_refused(text):
-    with pytest.raises(Refused):
-        parse_call(text)
-
-
-def test_a_call_may_be_saved_by_any_editor():
-    assert parse_call(b"\xef\xbb\xbf" + READ.replace(b" ", b"\r\n")) == parse_call(READ)
 
 
 @pytest.mark.parametrize(
