@@ -1,16 +1,14 @@
-"""The proxy's entry point.
+"""The proxy's entry point."""
 
-A launch imports this before it forks, and many launches never connect, so everything else is
-imported when the first client arrives.
-"""
-
-import select
 import socket
 from collections.abc import Callable
 from typing import NoReturn
 
 from ..rules.addresses import Networks
 from ..rules.hosts import Rules
+from .gate import Gate
+from .limits import Limits
+from .server import Server
 
 
 def serve(
@@ -21,12 +19,4 @@ def serve(
     `on_denied` gets `name`, `name:port` or `name (ADDRESS)` in printable ASCII, for every denial
     that a flag could lift. Calls come one at a time, each before the client has its answer.
     """
-    first_client = select.poll()
-    first_client.register(listener, select.POLLIN)
-    first_client.poll()
-
-    from .gate import Gate
-    from .limits import Limits
-    from .server import Server
-
     Server(Gate(rules, networks, on_denied), Limits()).run(listener)

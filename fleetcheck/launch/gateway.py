@@ -3,13 +3,14 @@
 The sandbox has no network but its own loopback. Before the harness starts, the shim runs this
 machine's Python in there for an instant, to make a listening socket and hand it out over a Unix
 socket. So nothing relays, nobody outside can connect, and neither root nor any program of the
-image is needed.
+image is needed. The proxy is forked when the first client waits on that socket.
 """
 
 import _socket
 import encodings
 import os
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -32,10 +33,11 @@ _UPPER["NO_PROXY"] = "localhost,127.0.0.1,::1"
 VARIABLES = _UPPER | {name.lower(): value for name, value in _UPPER.items()}
 
 HAND_OUT = (
-    "import _socket as s, sys; "
+    "import _socket as s, posix, sys; "
     f"a = s.socket(); a.bind(('127.0.0.1', {PORT})); a.listen(4096); "
     "u = s.socket(s.AF_UNIX); u.connect(sys.argv[1]); "
-    "u.sendmsg([b'.'], [(s.SOL_SOCKET, s.SCM_RIGHTS, a.fileno().to_bytes(4, sys.byteorder))])"
+    "u.sendmsg([b'.'], [(s.SOL_SOCKET, s.SCM_RIGHTS, a.fileno().to_bytes(4, sys.byteorder))]); "
+    "posix._exit(0)"
 )
 
 
@@ -79,6 +81,8 @@ class Gateway:
         self._rules = Rules(options.allow_host)
         self._networks = parse_networks(options.allow_address)
         self._heard = b""
+        self._pid: int | None = None
+        self._watched: int | None = None
 
     def step(self, files: str) -> str:
         """The shim's part."""
@@ -100,56 +104,68 @@ class Gateway:
         os.close(directory)
         grant(f"{files}/gateway", member, 6)
         door.listen()
-        self._denials, report = os.pipe()
+        self._events, self._on_death = events, on_death
+        self._await(door.detach(), self._accept)
+
+    def stop(self) -> list[str]:
+        """End the proxy; the hosts that it denied."""
+        if self._pid and self._watched is not None:
+            with suppress(ProcessLookupError):  # it has only just died
+                os.kill(self._pid, signal.SIGKILL)
+            while chunk := os.read(self._watched, 1 << 16):
+                self._heard += chunk
+        self._await(None)
+        return self._heard.decode().splitlines()
+
+    def _await(self, fd: int | None, step: Callable[[int], None] | None = None) -> None:
+        """Each step closes the descriptor of the one before: door, shim, listener, denials."""
+        if self._watched is not None:
+            self._events.forget(self._watched)
+            os.close(self._watched)
+        self._watched = fd
+        if fd is not None and step:
+            self._events.watch(fd, lambda: step(fd))
+
+    def _accept(self, door: int) -> None:
+        # `socket` has a public way to do this, and takes longer to import than all these steps.
+        shim, _ = _socket.socket(fileno=os.dup(door))._accept()  # type: ignore[attr-defined]
+        self._await(shim, self._receive)
+
+    def _receive(self, shim: int) -> None:
+        rights = _socket.socket(fileno=os.dup(shim)).recvmsg(1, _socket.CMSG_LEN(4))[1]
+        self._await(int.from_bytes(rights[0][2], sys.byteorder) if rights else None, self._fork)
+
+    def _fork(self, listener: int) -> None:
+        denials, report = os.pipe()
         keeper = os.getpid()
         self._pid = os.fork()
         if self._pid == 0:
             try:
                 system.die_with(keeper)
-                self._serve(door.detach(), report)
+                self._serve(listener, report)
             finally:
                 os._exit(1)
         os.close(report)
-        door.close()
-        self._events = events
-        self._alive = True
+        self._await(denials, self._hear)
 
-        def hear() -> None:
-            if not self._listen():
-                on_death()
-
-        events.watch(self._denials, hear)
-
-    def stop(self) -> list[str]:
-        """End the proxy; the hosts that it denied."""
-        if self._alive:
-            with suppress(ProcessLookupError):  # it has only just died
-                os.kill(self._pid, signal.SIGKILL)
-            while self._listen():
-                pass
-        return self._heard.decode().splitlines()
-
-    def _listen(self) -> bool:
-        chunk = os.read(self._denials, 1 << 16)
+    def _hear(self, denials: int) -> None:
+        chunk = os.read(denials, 1 << 16)
         self._heard += chunk
         if not chunk:
-            self._alive = False
-            self._events.forget(self._denials)
-        return self._alive
+            self._await(None)
+            self._on_death()
 
-    def _serve(self, door: int, report: int) -> NoReturn:
+    def _serve(self, listener: int, report: int) -> NoReturn:
         os.setsid()
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        low, high = sorted((door, report))
+        low, high = sorted((listener, report))
         for start, end in ((3, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
             os.closerange(start, end)
         import socket
 
         from ..egress.proxy import serve
 
-        with socket.socket(fileno=door) as waiting, waiting.accept()[0] as shim:
-            listener = socket.socket(fileno=socket.recv_fds(shim, 1, 1)[1][0])
         told: set[str] = set()
 
         def on_denied(host: str) -> None:
@@ -157,4 +173,4 @@ class Gateway:
                 told.add(host)
                 os.write(report, host.encode() + b"\n")
 
-        serve(listener, self._rules, self._networks, on_denied)
+        serve(socket.socket(fileno=listener), self._rules, self._networks, on_denied)

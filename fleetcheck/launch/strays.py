@@ -29,14 +29,18 @@ def _any_left() -> bool:
     return True
 
 
+def outwait(events: Events, until: float) -> None:
+    while _any_left() and events.wait(until):
+        pass
+
+
 def sweep(
     events: Events, kill_at: float, signalled: bool, group: int | None, member: Account | None
 ) -> None:
     """SIGTERM now and SIGKILL at `kill_at`. A group that was `signalled` is not disturbed again."""
     if _any_left():
         _send(signal.SIGTERM, member, spare=group if signalled else None)
-        while _any_left() and events.wait(kill_at):
-            pass
+        outwait(events, kill_at)
     give_up = time.monotonic() + GIVE_UP
     while _any_left() and time.monotonic() < give_up:
         _send(signal.SIGKILL, member)

@@ -7,7 +7,9 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..rules.faults import Fault
@@ -74,19 +76,12 @@ class Supervisor:
         return Ending(status, self._signal(), self._fault, unread, denied_hosts=denied)
 
     def _start(self, streams: dict[str, Any]) -> None:
-        plan, keeper = self._plan, os.getpid()
+        plan = self._plan
         env = plan.env
         if self._engine:
             env = {k: v for k, v in os.environ.items() if k not in plan.options.secret}
         elif plan.shimmed:
             env = {"PATH": os.environ.get("PATH", os.defpath)}
-
-        def prepare() -> None:
-            system.die_with(keeper)
-            if plan.terminal == "relayed" and not plan.options.isolated:
-                from .terminal import take_control
-
-                take_control()
 
         try:
             self._process = subprocess.Popen(
@@ -94,7 +89,7 @@ class Supervisor:
                 env=env,
                 cwd=None if self._engine else plan.site.workdir,
                 start_new_session=plan.terminal != "shared",
-                preexec_fn=prepare,
+                preexec_fn=self._last_step(),
                 **streams,
                 **accounts.credentials(plan.switch_to),
             )
@@ -104,6 +99,17 @@ class Supervisor:
             raise not_spawned(plan, error) from None
         self._events.shares_terminal = plan.terminal == "shared"
         self._events.on_signal = self._stop
+
+    def _last_step(self) -> Callable[[], None] | None:
+        """What the child does before its exec. With nothing to do, it can be a vfork."""
+        plan = self._plan
+        if not plan.shimmed:  # or else the shim's watcher notices the launcher's death
+            return partial(system.die_with, os.getpid())
+        if plan.terminal == "relayed" and not plan.options.isolated:
+            from .terminal import take_control
+
+            return take_control
+        return None
 
     def _wait(self, deadline: float | None) -> None:
         killed = False
@@ -158,6 +164,9 @@ class Supervisor:
         else:
             if link:
                 link.dismiss()
+            if plan.options.isolated and returncode is not None:
+                # The sandbox is ending with bwrap, and to wait is cheaper than to search.
+                strays.outwait(self._events, time.monotonic() + 0.05)
             stopping = self._kill_at is not None
             strays.sweep(
                 self._events,

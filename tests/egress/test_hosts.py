@@ -105,12 +105,12 @@ def test_a_host_is_refused_or_can_be_allowed_as_reported(text, port):
 def test_ordinary_rules_import_nothing_heavy():
     code = (
         "import sys; before = set(sys.modules);"
-        "from fleetcheck.egress import proxy; from fleetcheck.rules import addresses, hosts;"
+        "from fleetcheck.launch import gateway; from fleetcheck.rules import addresses, hosts;"
         "hosts.Rules(['a.test', '*.b.test:8080']); addresses.parse_networks([]);"
         "print(*set(sys.modules) - before)"
     )
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "fleetcheck.egress.proxy" in imported
+    assert "fleetcheck.launch.gateway" in imported
     assert not {"idna", "ipaddress", "h11", "psutil", "dataclasses"} & set(imported)
 
 

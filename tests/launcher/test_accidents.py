@@ -16,7 +16,8 @@ def harness_of(caller):
 
 
 def test_the_proxy_dies(isolated):
-    with isolated.started(FOREVER, "--allow-host=a.test") as process:
+    knock = "busybox nc 127.0.0.1 3128 -e sh -c 'echo junk; echo; cat >/dev/null'"
+    with isolated.started(f"{knock}; {FOREVER}", "--allow-host=a.test") as process:
         keeper = keeper_of(process)
         (proxy,) = [child for child in keeper.children() if child.cmdline() == keeper.cmdline()]
         proxy.kill()
