@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..requirements import REQUIREMENTS, Requirement
 from .model import Case, Report, Result, Run, Verdict, requirement_of
 from .text import clip, plural
+from .verdict import unclaimed_families
 
 MAX_FIELD = 2000
 MAX_NAMES = 8
@@ -118,7 +119,12 @@ def _is_sampled(result: Result) -> bool:
 
 def footnotes(report: Report) -> list[str]:
     notes = []
-    if unclaimed := [row.requirement.id for row in matrix(report) if not row.claimed]:
+    by_family = [unclaimed_families(run) for run in report.runs]  # the verdict names these
+    if unclaimed := [
+        row.requirement.id
+        for row in matrix(report)
+        if not row.claimed and not all(row.requirement.family in own for own in by_family)
+    ]:
         notes.append(f"Not claimed: {names(unclaimed)}.")
     if any(_is_sampled(result) for run in report.runs for result in run.results):
         notes.append(SAMPLED)

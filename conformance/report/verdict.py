@@ -1,6 +1,6 @@
 """Whether the gate is green, and the one line that says why. No I/O."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
@@ -8,7 +8,7 @@ from ..requirements import FAMILIES
 from .model import Case, Report, Result, Run, Verdict, selects
 from .text import plural
 
-__all__ = ["Verdict", "counts_as_failure", "is_allowed", "judge"]
+__all__ = ["Verdict", "counts_as_failure", "is_allowed", "judge", "unclaimed_families"]
 
 
 def counts_as_failure(result: Result, strict: bool) -> bool:
@@ -52,20 +52,24 @@ def judge(
         parts.insert(0, plural(len(stale), "stale baseline entry", "stale baseline entries"))
     if not judged:
         parts.insert(0, "nothing was checked")
-    text = f"{word}{' (partial)' if allowed else ''}: {', '.join(parts)}{_unclaimed(report)}"
+    word += " (partial)" if allowed else ""
+    word += f" across {len(report.runs)} launchers" if len(report.runs) > 1 else ""
+    text = f"{word}: {', '.join(parts)}{_unclaimed(report)}"
     return Verdict(status, text, strict, list(allow_not_run), list(stale))
 
 
 def _unclaimed(report: Report) -> str:
-    by_launcher = {run.launcher: ", ".join(_unclaimed_families(run)) for run in report.runs}
-    if len(set(by_launcher.values())) == 1:
-        return "".join(f"; not claimed: {names}" for names in set(by_launcher.values()) if names)
+    launchers = defaultdict(list)
+    for run in report.runs:
+        launchers[", ".join(unclaimed_families(run))].append(run.launcher)
     return "".join(
-        f"; not claimed by {who}: {names}" for who, names in by_launcher.items() if names
+        f"; not claimed{' by ' + ' or '.join(who) if len(launchers) > 1 else ''}: {families}"
+        for families, who in launchers.items()
+        if families
     )
 
 
-def _unclaimed_families(run: Run) -> list[str]:
+def unclaimed_families(run: Run) -> list[str]:
     return [
         family
         for family in FAMILIES

@@ -38,6 +38,13 @@ def test_a_shared_reason_is_said_once():
     assert "charter.refusal, host.pinned" in text
 
 
+def test_what_is_not_claimed_is_named_once():
+    cases = [Case(id, "not-claimed") for id in ("exit.timeout", "tool.agreement")]
+    text = summary_of(report_of(Case("exit.signal", "pass"), *cases))
+    assert "Not claimed: exit.timeout.\n" in text
+    assert text.endswith("not claimed: tool\n") and text.count("tool") == 1
+
+
 def test_launchers_stand_side_by_side_before_the_notes_and_the_verdict():
     lines = summary_of(comparison(), ["a note"]).splitlines()
     assert "requirement         level   mine            theirs" in lines
