@@ -13,7 +13,13 @@ def upwards(path: str) -> list[str]:
 
 
 def passes_through(workdir: str, path: str) -> bool:
-    return any(within(os.path.realpath(step), workdir) for step in upwards(os.path.abspath(path)))
+    real = "/"
+    for part in os.path.abspath(path).split("/"):
+        real = os.path.join(real, part)
+        real = os.path.realpath(real) if os.path.islink(real) else real
+        if within(real, workdir):
+            return True
+    return False
 
 
 def resolve_beside(workdir: str, flag: str, path: str) -> str:

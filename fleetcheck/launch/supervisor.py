@@ -37,7 +37,7 @@ class Supervisor:
 
     def run(self, prompt: bytes | None, deadline: float | None) -> Ending:
         plan, events = self._plan, self._events
-        if not self._engine:  # an engine's helpers are shared, and not ours to stop
+        if not plan.shimmed:
             system.adopt_orphans()
         with ExitStack() as stack:
             if self._gateway:
@@ -66,6 +66,9 @@ class Supervisor:
 
                 stack.enter_context(guarded(lambda: self._kill_at or self._fault))
             self._start(streams)
+            # A shim is still waiting for its line. An engine's helpers are not ours to stop.
+            if plan.shimmed and not self._engine:
+                system.adopt_orphans()
             try:
                 self._wait(deadline)
             finally:

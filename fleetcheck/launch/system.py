@@ -1,26 +1,33 @@
 """All that the launcher needs beyond POSIX. Off Linux, each function does the nearest thing."""
 
-import ctypes
 import os
 import signal
 import sys
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
 LINUX = sys.platform == "linux"
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _RENAME_EXCHANGE = 2
-_libc = ctypes.CDLL(None, use_errno=True)
+
+
+@cache
+def _libc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None, use_errno=True)
 
 
 def adopt_orphans() -> None:
     """Keep every descendant below this process, whatever it does to get away."""
     if LINUX:
-        _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        _libc().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def die_with(parent: int) -> None:
     if LINUX:
-        _libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+        _libc().prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
     if os.getppid() != parent:
         os._exit(1)
 
@@ -58,7 +65,9 @@ def next_signal(signals: Iterable[int]) -> tuple[int, bool]:
 
 def exchange(directory: int, name: str, other_directory: int, other_name: str) -> None:
     """Swap two directory entries in one step."""
-    rename = _libc.renameat2 if LINUX else _libc.renameatx_np
+    import ctypes
+
+    rename = _libc().renameat2 if LINUX else _libc().renameatx_np
     first, second = os.fsencode(name), os.fsencode(other_name)
     if rename(directory, first, other_directory, second, _RENAME_EXCHANGE):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), other_name)
