@@ -61,8 +61,8 @@ def build(engine: "Engine", base_image: str | None) -> Images:
         "absent": _image(engine, plain, {}, f"ENV PATH={path}", hidden + erase),
         "no-run-bit": _image(engine, plain, dict.fromkeys(erase, "echo"), "", hidden),
         "no-interpreter": _image(engine, plain, dict.fromkeys(erase, NO_INTERPRETER), "", hidden),
-        # No engine can put a volume where the image has a file.
-        "rejected": _image(engine, plain, {}, f"VOLUME {ROOT}/python/volume"),
+        # No runtime will put a volume there.
+        "rejected": _image(engine, plain, {}, "VOLUME /proc/fleetcheck"),
     }
     if not base_image:
         reporters: Files = {f"{ROOT}/real/{name}": Path(path) for name, path in programs.items()}
