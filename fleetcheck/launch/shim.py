@@ -117,6 +117,11 @@ class Shim:
             self._control.has_reader(patience)
         self.abandon()
 
+    def close(self) -> None:
+        """A container that comes up even now finds nobody."""
+        self._events.forget(self._status)
+        self.abandon()
+
     def dismiss(self) -> None:
         self._control.send(b"END\n", last=True)
 

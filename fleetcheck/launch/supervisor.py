@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 LAST_WORDS = 1.0  # seconds between SIGTERM and SIGKILL for what the harness left behind
 CLIENT_PATIENCE = 5.0  # seconds for an engine's client to notice that the harness was killed
+# A client that is killed while it creates a container strands parts that no `rm` can find.
+CREATION_PATIENCE = 30.0
 
 
 class Supervisor:
@@ -48,6 +50,7 @@ class Supervisor:
 
                 first, group = steps(plan, self._gateway), not plan.spec.terminal
                 self._shim = shim.Shim(events, plan.files.host, plan.site.member, first, group)
+                stack.callback(self._shim.close)
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL if plan.prompt else None}
             delivery = None
             if plan.prompt == "stdin" and prompt:
@@ -127,7 +130,14 @@ class Supervisor:
             else:
                 killed = True
                 self._send(signal.SIGKILL)
-                self._kill_at = time.monotonic() + (CLIENT_PATIENCE if self._engine else 0.1)
+                self._kill_at = time.monotonic() + self._patience()
+
+    def _patience(self) -> float:
+        """How long what was started has, once the harness has been killed or called off."""
+        if not self._engine:
+            return 0.1
+        creating = self._shim and not self._shim.up and not self._plan.options.pull
+        return CREATION_PATIENCE if creating else CLIENT_PATIENCE
 
     def _exited(self) -> bool:
         for pid, returncode in strays.reap():

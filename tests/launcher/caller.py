@@ -6,6 +6,7 @@ import re
 import select
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -138,13 +139,13 @@ def keeper_of(process):
 
 
 def outlive(processes):
-    """Wait for processes that need not be children. One that nobody has reaped counts as gone."""
+    """Wait for processes that need not be children. The caller's fixture reports any that stay."""
+    deadline = time.monotonic() + PATIENCE / 2
     for process in processes:
         with suppress(ProcessLookupError):
             fd = os.pidfd_open(process.pid)
-            ended = select.select([fd], [], [], PATIENCE)[0]
+            select.select([fd], [], [], max(0, deadline - time.monotonic()))
             os.close(fd)
-            assert ended, process
 
 
 def tree(path):

@@ -1,9 +1,12 @@
 """Something under a launch breaks: each gives a clear fault, and leaves nothing running."""
 
+import shutil
 import subprocess
 
 import psutil
 import pytest
+
+from fleetcheck.launch.supervisor import CLIENT_PATIENCE
 
 from .. import engines
 from .caller import finish, keeper_of, outlive, tree
@@ -64,6 +67,27 @@ def test_the_docker_daemon_dies(local, need):
         {"file": "old", "other": "new"},
     )
     assert (after.status, after.fault) == (126, "engine-start-failed")
+
+
+def interpose(caller, script):
+    """Runs before each command of the real engine."""
+    real = shutil.which(caller.runtime)
+    caller.file(f"first/{caller.runtime}", f'#!/bin/sh\n{script}\nexec {real} "$@"').chmod(0o755)
+    caller.env["PATH"] = f"{caller.folder}/first:{caller.env['PATH']}"
+
+
+def test_a_slow_engine_is_not_killed_half_way(local, select_runtime):
+    local.use(*select_runtime("podman"))
+    interpose(local, f'[ "$1" != run ] || {{ sleep {CLIENT_PATIENCE + 1}; touch ../patient; }}')
+    run = local.sh("touch started", "--timeout=0.2", "--grace=0.1")
+    assert (run.status, local.containers()) == (124, [])
+    assert (local.folder / "patient").exists()
+    assert not (local.workdir / "started").exists()
+
+
+def test_a_container_that_comes_up_after_its_client_has_gone(engine):
+    interpose(engine, 'case $1 in run) exit 1;; rm) echo up | tee "$TMPDIR"/*/files/status;; esac')
+    assert engine.sh("true").fault == "engine-start-failed"
 
 
 def test_both_of_the_launchers_processes_are_killed(each):

@@ -22,9 +22,9 @@ LAUNCHES = {"local": 500, "bwrap": 300, "docker": 100, "podman": 100}
 AT_ONCE = 32
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL)
 MARKER = "k3Jq9-private-Zx7"
-HARNESS = """trap 'exit 0' TERM INT HUP
+HARNESS = """trap 'exit 0' TERM INT HUP; exec 2>/dev/null
 cat >/dev/null; setsid sleep 600 &
-printf new >~/state/file; sleep 0.3 && : >"finished-$NUMBER" """
+printf new >~/state/file; sleep 2 && : >"finished-$NUMBER" """
 
 
 def run() -> Iterator[tuple[str, bool, str]]:
