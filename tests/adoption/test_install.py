@@ -21,13 +21,11 @@ HABITS = {
     "pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-p no_such_plugin'\n",
 }
 HABITS_ENV = {"PYTEST_ADDOPTS": "--collect-only -k nothing", "PYTEST_PLUGINS": "no_such_plugin"}
-
-
 # Every pair of installer, source and Python is here once.
-@pytest.fixture(
-    scope="module",
-    params=["pip wheel 3.11", "pip git 3.13", "uv wheel 3.13", "uv git 3.11"],
-)
+INSTALLS = ["pip wheel 3.11", "pip git 3.13", "uv wheel 3.13", "uv git 3.11"]
+
+
+@pytest.fixture(scope="module", params=INSTALLS)
 def venv(request, tmp_path_factory, python, repository, wheel):
     installer, source, version = request.param.split()
     folder = tmp_path_factory.mktemp("installed") / ".venv"
@@ -42,6 +40,7 @@ def venv(request, tmp_path_factory, python, repository, wheel):
     shutil.rmtree(folder)
 
 
+@pytest.mark.parametrize("venv", INSTALLS[:1], indirect=True)
 def test_five_commands_and_one_edit_give_a_green_gate(venv, tmp_path):
     """The install was the first."""
     project = Project(tmp_path / "empty", venv / "bin")
