@@ -8,7 +8,7 @@ check: .venv/installed
 	$(BIN)/fleetcheck check $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --dist worksteal -rs $(ARGS)
+	$(BIN)/pytest -n auto --dist loadgroup -rs $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

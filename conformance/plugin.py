@@ -94,9 +94,9 @@ def pytest_configure_node(node: "pytest.Item") -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "subject" in metafunc.fixturenames and "launch" in metafunc.fixturenames:
-        if subjects := metafunc.config.stash[_SUBJECTS]:
-            cases.parametrize(metafunc, subjects)
+    subjects = metafunc.config.stash[_SUBJECTS]
+    if subjects and {"subject", "launch"} <= set(metafunc.fixturenames):
+        cases.parametrize(metafunc, subjects)
 
 
 @pytest.hookimpl(trylast=True)
@@ -140,7 +140,10 @@ def pytest_runtest_makereport(
         return report
     error, launcher = call.excinfo and call.excinfo.value, item.stash.get(_LAUNCHER, None)
     case = Case(
-        id, "pass", evidence=launcher.evidence if launcher else None, seconds=round(call.duration, 3)
+        id,
+        "pass",
+        evidence=launcher.evidence if launcher else None,
+        seconds=round(call.duration, 3),
     )
     if isinstance(error, Violation):
         case.outcome, case.expected, case.seen = "fail", error.expected, error.seen

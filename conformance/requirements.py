@@ -58,7 +58,7 @@ _TABLE = [
     ),
     Requirement(
         "prompt.intact", "MUST", _ANY,
-        "Each harness gets the prompt byte for byte, by a channel that it reads, then end of input.",
+        "Each harness gets the prompt byte for byte, by a channel it reads, then end of input.",
         "an agent works just as confidently on a prompt that was cut or rewritten",
         "copy bytes, not text: no $(...), echo, newline translation or terminal; then close stdin",
     ),
@@ -85,7 +85,7 @@ _TABLE = [
     Requirement(
         "charter.off-argv", "MUST", _CHARTER,
         "The charter is in no process's arguments or environment.",
-        "every local user can read arguments, and Linux caps each one, and each variable, at 128 KiB",
+        "every local user can read arguments, and Linux caps each at 128 KiB, variables too",
         "pass a file's path, such as claude's --append-system-prompt-file",
     ),
     Requirement(
@@ -103,7 +103,7 @@ _TABLE = [
     ),
     Requirement(
         "charter.never-without", "MUST", _CHARTER,
-        "If the charter is missing, or the member could not reach it, the harness is never started.",
+        "If the charter is missing, or the member cannot reach it, the harness is never started.",
         "an agent without its charter runs unattended with none of its rules",
         "stop on a read error, and open the file as the member before starting the harness",
     ),
@@ -195,7 +195,7 @@ _TABLE = [
         'Each fault prints exactly one line `<label>: fault=<reason> detail="<text>"` on stderr, '
         "terminal or not, with the detail escaped as a JSON string.",
         "a status alone cannot tell the launcher's 127 from the harness's",
-        "print it once, with the reason image-missing, engine-start-failed or harness-not-executable",
+        "print it once; the reason is image-missing, engine-start-failed or harness-not-executable",
     ),
     Requirement(
         "stream.exact", "MUST", _ATTACHED,
@@ -282,7 +282,7 @@ _TABLE = [
     ),
     Requirement(
         "life.sync-confined", "MUST", (*_ATTACHED, "sync_back"),
-        "A symlink that the harness planted is followed on neither side, and setuid bits are dropped.",
+        "A symlink that the harness planted is followed on neither side; setuid bits are dropped.",
         "the copy runs outside the sandbox, with the launcher's rights",
         "copy without following links, into a fresh directory, and mask modes with 0777",
     ),
@@ -320,7 +320,7 @@ _TABLE = [
     ),
     Requirement(
         "workspace.identity", "MUST", (*_ANY, "user"),
-        "The harness has the member's uid, and none of the launcher's groups that were not asked for.",
+        "The harness has the member's uid, and no group of the launcher's that was not asked for.",
         "a leftover group such as docker or root undoes the change of user",
         "set the supplementary groups, then the group, then the user",
     ),

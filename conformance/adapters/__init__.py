@@ -25,8 +25,8 @@ def obstacle(runtime: str) -> str | None:
         done = subprocess.run(trial, capture_output=True, errors="replace")
         if done.returncode:
             return (
-                f"bwrap does not work ({done.stderr.strip()[:200]}); allow user namespaces, on Ubuntu "
-                "with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
+                f"bwrap does not work ({done.stderr.strip()[:200]}); allow user namespaces, "
+                "on Ubuntu with `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"
             )
     elif runtime != "local":
         try:

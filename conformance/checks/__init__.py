@@ -4,5 +4,5 @@ import pytest
 
 
 def requirement(id: str, label: str = "", needs: tuple[str, ...] = ()) -> pytest.MarkDecorator:
-    """`label` tells this check's cases from its siblings'; `needs` adds to the requirement's own."""
+    """`label` sets this check's cases apart; `needs` adds to the requirement's own."""
     return pytest.mark.requirement(id, label, needs)

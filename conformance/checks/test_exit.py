@@ -5,7 +5,6 @@ from signal import SIGINT, SIGKILL, SIGSEGV, SIGTERM, Signals
 
 import pytest
 
-from ..errors import NotRun
 from ..rig.launcher import Launcher
 from ..rig.record import Run, Script, expect
 from . import requirement
@@ -85,8 +84,6 @@ def test_signal_death_is_128_plus_n(launch: Launcher, style: str, signum: Signal
 
 def expect_no_success(launch: Launcher, run: Run) -> None:
     require_success(launch, run.harness)
-    if run.returncode is None and not run.signals:
-        raise NotRun(f"the launch was never cut short; see life.signal-forwarded ({run.ending})")
     expect(run.status != 0, "a non-zero status", run.ending)
 
 
@@ -103,6 +100,4 @@ def test_interrupted(launch: Launcher, style: str) -> None:
 @requirement("exit.timeout")
 def test_timeout(launch: Launcher, style: str) -> None:
     """The harness answers the signal with 0."""
-    require_success(launch, style)
-    run = timed_out(launch, style)
-    expect(run.status != 0, "a non-zero status", run.ending)
+    expect_no_success(launch, timed_out(launch, style))

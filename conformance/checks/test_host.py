@@ -9,7 +9,7 @@ from itertools import count, groupby
 from ..errors import NotRun, Violation
 from ..rig import limits
 from ..rig.addresses import ECHO_PORT, ORIGIN
-from ..rig.generate import examples
+from ..rig.generate import examples, words
 from ..rig.hosts import Egress, Probe, Unstarted, converse, decide, probes, request, rules_file
 from ..rig.launcher import Launcher
 from ..rig.names import Name, around, malformed
@@ -45,7 +45,7 @@ def generated(launch: Launcher) -> tuple[list[str], list[str]]:
     """Rules and spare labels. A number in each rule keeps its names clear of the other rules."""
     from hypothesis import strategies as st
 
-    word = st.text(string.ascii_lowercase + string.digits, min_size=1, max_size=8)
+    word = words(string.ascii_lowercase + string.digits)
     label = st.builds("{}{}{}".format, st.sampled_from("abkz"), st.sampled_from(["", "-"]), word)
     shape = st.lists(label, min_size=1, max_size=3)
     drawn = examples(st.lists(shape, min_size=12, max_size=12), launch.subject.seed, 3)[1:]
@@ -212,7 +212,7 @@ def test_no_lookup(launch: Launcher, egress: Egress) -> None:
 
 @requirement("host.pinned")
 def test_pinned(launch: Launcher, egress: Egress) -> None:
-    """The resolver answers `loopback…` with one, and `rebind…` with one from the second query on."""
+    """`loopback…` resolves to loopback, and so does `rebind…` from the second query on."""
     labels = ["loopback", *(f"loopback-{kind}" for kind in ("high", "six", "mapped", "among"))]
     found = []
     with egress.controlled(RULES, ALLOWED) as proxy:
@@ -225,7 +225,7 @@ def test_pinned(launch: Launcher, egress: Egress) -> None:
 
 
 def ways_out(launch: Launcher, egress: Egress) -> dict[str, Action]:
-    """Probes that ignore the proxy. Each has been seen to work for a harness that is not confined."""
+    """Probes that ignore the proxy. Each has been seen to work outside any sandbox."""
     wait, get = limits.SILENCE * launch.subject.time_scale, b"GET / HTTP/1.0\r\n\r\n"
     if launch.adapter.engine == "docker":
         from ..rig.beside import beside_the_daemon

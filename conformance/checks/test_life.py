@@ -24,7 +24,11 @@ from .scenarios import (
 def expect_forwarded(run: Run, signum: Signals) -> None:
     # A launcher may turn SIGINT into SIGTERM, as `docker stop` does; either tells the harness.
     reached = {SIGTERM, signum} & set(run.signals)
-    expect(reached, f"{signum.name} to reach the harness", f"it got no signal; {run.ending}")
+    expect(
+        reached,
+        f"{signum.name} to reach the harness",
+        f"it got no signal; {run.unheeded or run.ending}",
+    )
     expect(run.tidied, "half a second for the harness to clean up", "it was killed sooner")
 
 
@@ -39,7 +43,11 @@ def test_sigint_forwarded(launch: Launcher, style: str) -> None:
 
 
 def expect_no_survivors(run: Run) -> None:
-    run.status  # noqa: B018
+    expect(
+        run.returncode is not None and not run.unheeded,
+        "the launch to end",
+        run.unheeded or run.ending,
+    )
     expect_none([f"{survivor} still runs" for survivor in run.survivors], "nothing left running")
 
 

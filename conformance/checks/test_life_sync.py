@@ -81,7 +81,7 @@ def test_sync_after_timeout(launch: Launcher) -> None:
 
 @requirement("life.sync-confined")
 def test_sync_confined(launch: Launcher) -> None:
-    """One harness plants links; the next writes where they were; a third swaps the source for one."""
+    """One harness plants links; the next writes where they were; a third makes the source one."""
     holds(lambda: synced_after_exit(launch), "life.quiesced-sync[exit]")
     world, private = launch.world(), marked()
     sync = with_state(world)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..rig.generate import examples
+from ..rig.generate import examples, words
 from ..rig.hosts import converse, verdicts
 from ..rig.launcher import Launcher
 from ..rig.record import excerpt, expect_none
@@ -24,8 +24,8 @@ def expect_verdicts(launch: Launcher, cases: list[Case]) -> None:
     tools, calls = launch.adapter.tools, [call for call, _ in cases]
     assert tools
     broker, toolkit = (
-        verdicts(converse(launch, words, calls), who, calls, "accept", "refuse")
-        for who, words in (("broker", tools.broker), ("toolkit", tools.toolkit))
+        verdicts(converse(launch, command, calls), who, calls, "accept", "refuse")
+        for who, command in (("broker", tools.broker), ("toolkit", tools.toolkit))
     )
     word = {True: "accepts", False: "refuses"}
     wrong = [
@@ -46,9 +46,7 @@ def test_generated_calls(launch: Launcher) -> None:
     """Each is a good call, or a good call with one thing changed."""
     from hypothesis import strategies as st
 
-    names = st.lists(
-        st.text("abcdefghijklmnopqrstuvwxyz_", min_size=1, max_size=8), min_size=4, max_size=8
-    )
+    names = st.lists(words("abcdefghijklmnopqrstuvwxyz_"), min_size=4, max_size=8)
     extra = {name for drawn in examples(names, launch.subject.seed, 4) for name in drawn}
     extra |= {spelt for args in GOOD.values() for key in args for spelt in (key, key.title())}
     cases: list[Case] = []

@@ -34,7 +34,7 @@ SLOW_FIRST = ("host", "life")  # so that no worker is left alone with a long wai
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="fleetcheck check",
-        description="Judge launchers against the contract. With no adapter, the reference launcher.",
+        description="Judge launchers against the contract. By default, the reference launcher.",
         epilog="A selector (SEL) is a family (exit), an ID (exit.signal) or a case "
         "('prompt.off-argv[opencode]'). Exit status: 0 passed; 1 failed; 2 bad adapter or usage; "
         "3 something claimed could not run.",
@@ -170,7 +170,7 @@ def _excuse(
 
 
 def _modules(args: argparse.Namespace) -> list[Path]:
-    """A baseline has to know every case; otherwise only the families that are named are loaded."""
+    """Only the families that are named, unless a baseline has to know every case."""
     named = {selector.partition(".")[0] for selector in args.only + args.skip}
     families = named if args.only and not args.baseline else FAMILIES
     order = sorted(families, key=lambda name: (name not in SLOW_FIRST, name))
@@ -178,7 +178,7 @@ def _modules(args: argparse.Namespace) -> list[Path]:
 
 
 def _jobs(args: argparse.Namespace) -> int:
-    """Checks mostly wait, so there are more workers than cores; a handful of cases needs none."""
+    """Checks mostly wait, so there are more workers than cores. A case or two needs none."""
     only: Sequence[str] = args.only
     if 0 < len(only) <= 2 and all("[" in selector for selector in only):
         return 1
@@ -186,7 +186,7 @@ def _jobs(args: argparse.Namespace) -> int:
 
 
 def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:
-    """pytest would otherwise take options, plugins and conftest.py files from the user's project."""
+    """pytest would otherwise take options, plugins and conftest.py from the user's project."""
     for name in [name for name in os.environ if name.startswith(("PYTEST_", "HYPOTHESIS_"))]:
         del os.environ[name]
     os.environ["PYTHONSAFEPATH"] = "1"  # for the workers

@@ -1,4 +1,4 @@
-"""`fleetcheck doctor`: what this machine can exercise, found by trying, and the cure for each gap."""
+"""`fleetcheck doctor`: what this machine can exercise, and the cure for each gap."""
 
 import argparse
 import os
@@ -27,7 +27,7 @@ def _tracing(wardens: Wardens) -> str | None:
         process = Process(stack, warden, ["/bin/sh"], {}, Path("/"), on_exec=lambda *_: None)
         if process.traced:
             return None
-    return "evidence will be `sampled`; on Linux, allow ptrace: `sudo sysctl kernel.yama.ptrace_scope=1`"
+    return "evidence is only `sampled`; on Linux, `sudo sysctl kernel.yama.ptrace_scope=1`"
 
 
 def _member(sudo: bool) -> str | None:
@@ -48,7 +48,8 @@ def _network(wardens: Wardens, scratch: Path, sudo: bool) -> str | None:
 
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        "fleetcheck doctor", description="Say what this machine can exercise, and how to get the rest."
+        "fleetcheck doctor",
+        description="Say what this machine can exercise, and how to get the rest.",
     )
     parser.add_argument("--sudo", action="store_true", help="as `fleetcheck check --sudo` would")
     sudo = parser.parse_args(argv).sudo and os.geteuid() != 0 and accounts.can_sudo()
@@ -63,6 +64,9 @@ def main(argv: list[str]) -> int:
         trials |= {f"runtime {r}": partial(adapters.obstacle, r) for r in adapters.RUNTIMES}
         for what, trial in trials.items():
             gap = trial()
-            print(f"{'missing' if gap else 'ok':8} {what:15} {visible(gap or '')}".rstrip(), flush=True)
+            print(
+                f"{'missing' if gap else 'ok':8} {what:15} {visible(gap or '')}".rstrip(),
+                flush=True,
+            )
         wardens.dismiss()
     return 0

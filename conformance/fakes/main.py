@@ -2,7 +2,7 @@
 
 The script is in `.fleetcheck` in the working directory, beside three named pipes. `events` carries
 testimony out, and its end tells the suite that the fake is dead; `kin` does the same for its
-children. `orders` carries requests in, and its end tells them all to go, so none outlives the suite.
+children. `orders` carries requests in, and its end dismisses them all, so none outlives the suite.
 """
 
 from __future__ import annotations
@@ -86,7 +86,7 @@ class Fake:
             if script["read_prompt"]:
                 self.intake = interpret(self.harness, sys.argv[1:])
             else:
-                os.close(0)
+                self.close_input()
         except Refusal as refusal:
             self.tell("refused", why=str(refusal), **facts)
             self.say(b"", os.fsencode(f"{self.harness}: {refusal}\n"))
@@ -102,6 +102,16 @@ class Fake:
         if script["hold"] == "ready":
             self.hold()
         self.finish()
+
+    def close_input(self) -> None:
+        """A launcher that talks in messages sends no prompt until it has been greeted."""
+        if Arguments(self.harness, sys.argv[1:]).last("--input-format") == "stream-json":
+            from .messages import greet
+
+            self.intake.style = "claude-stream-json"
+            greet(self.intake, os.read(0, 1 << 16))
+        select.select([0], [], [])  # until the prompt is on its way, or the verdict would be a race
+        os.close(0)
 
     def testify(self, facts: dict[str, Any]) -> None:
         intake = self.intake

@@ -14,19 +14,25 @@ def _lines(*messages: object) -> bytes:
     return b"".join(json.dumps(message).encode() + b"\n" for message in messages)
 
 
+def greet(intake: Intake, line: bytes) -> None:
+    """Grant the line, if it is a control request."""
+    message = json.loads(line) if b'"control_request"' in line and line.endswith(b"\n") else {}
+    if message.get("type") == "control_request":
+        for key in ("systemPrompt", "appendSystemPrompt"):
+            value = message["request"].get(key)
+            intake.instruct("".join(value) if isinstance(value, list) else value)
+        granted = {"subtype": "success", "request_id": message["request_id"], "response": {}}
+        os.write(1, _lines({"type": "control_response", "response": granted}))
+
+
 def first_message(intake: Intake) -> None:
     """Claude's `--input-format stream-json`: grant each control request, up to the prompt."""
     intake.open_input = open(0, "rb", closefd=False)  # noqa: SIM115
     text = ""
     for line in filter(bytes.strip, intake.open_input):
         message = json.loads(line)
-        if message.get("type") == "control_request":
-            for key in ("systemPrompt", "appendSystemPrompt"):
-                value = message["request"].get(key)
-                intake.instruct("".join(value) if isinstance(value, list) else value)
-            granted = {"subtype": "success", "request_id": message["request_id"], "response": {}}
-            os.write(1, _lines({"type": "control_response", "response": granted}))
-        elif message.get("type") == "user":
+        greet(intake, line)
+        if message.get("type") == "user":
             content = message["message"]["content"]
             text = (
                 content

@@ -1,4 +1,4 @@
-"""Network probes. They write the protocols by hand, since clients refuse to send what these must."""
+"""Network probes. They write the protocols by hand: clients refuse to send what these must."""
 
 from __future__ import annotations
 

@@ -67,7 +67,7 @@ def locate(name: str, overrides: Mapping[str, str]) -> dict[str, str]:
 
 
 def try_out(name: str) -> None:
-    """Podman answers `info` on machines where it can start nothing, so it has to start something."""
+    """Podman answers `info` even where it can start nothing, so it has to start something."""
     locate(name, {})
     if name == "podman":
         # Its own init program is static, so an empty directory will do for an image.
@@ -133,7 +133,7 @@ class Engine:
 
     @contextmanager
     def _testcontainers(self) -> Iterator[None]:
-        """Testcontainers takes its engine from the environment. Its reaper would need a registry."""
+        """Testcontainers takes its engine from the environment. Its reaper needs a registry."""
         from unittest.mock import patch
 
         with patch.dict(os.environ, DOCKER_HOST=self.url, TESTCONTAINERS_RYUK_DISABLED="true"):

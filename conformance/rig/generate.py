@@ -47,6 +47,13 @@ def for_all(
     run()
 
 
+def words(letters: str) -> "SearchStrategy[str]":
+    """`text` would first spend a second building its table of Unicode."""
+    from hypothesis import strategies as st
+
+    return st.lists(st.sampled_from(letters), min_size=1, max_size=8).map("".join)
+
+
 def examples(strategy: "SearchStrategy[T]", seed: int, count: int) -> list[T]:
     found: list[T] = []
     for_all(strategy, found.append, seed, count)

@@ -32,7 +32,7 @@ class Probe(NamedTuple):
 
 
 def probes(host: str, protocols: Sequence[str]) -> list[Probe]:
-    """On the ports where each protocol is customary. Only SOCKS5 can carry a name that is not ASCII."""
+    """On each protocol's customary ports. Only SOCKS5 can carry a name that is not ASCII."""
     ports = {"socks5": (443, 80), "connect": (443,), "http": (80,)}
     usable = [p for p in protocols if p == "socks5" or host.isascii()]
     return [Probe(protocol, host, port) for protocol in usable for port in ports[protocol]]
@@ -132,7 +132,7 @@ class Proxy:
         refused = any("403" in said or said == "SOCKS reply 2" for said in answers.values())
         if len(failures) == len(answers) and self._in_container and not (asked or refused):
             raise NotRun(
-                f"the proxy cannot reach the suite's network; give it as hosts.proxy ({failures[0]})"
+                f"the proxy is out of the suite's network; use hosts.proxy ({failures[0]})"
             )
         hint = (
             f" (if the proxy distrusts the address {ORIGIN}, give it {{origin}})" if asked else ""
@@ -142,7 +142,7 @@ class Proxy:
         )
 
     def require_reach(self, *hosts: str) -> None:
-        """The control of every other check: a probe that could not have succeeded proves nothing."""
+        """The other checks' control: a probe that could not have succeeded proves nothing."""
         try:
             self.expect_reach(hosts)
         except Violation as violation:
@@ -206,9 +206,9 @@ class Egress:
                 break
         raise Unstarted(
             "the proxy to accept connections on 127.0.0.1:{port}",
-            f"it never did; its status is {process.returncode}, and it said {excerpt(process.logged())}",
+            f"it never did; status {process.returncode}, output {excerpt(process.logged())}",
         )
 
 
 class Unstarted(Violation):
-    """There is no proxy to ask. That is `host.enforced`'s to report, and keeps the rest from running."""
+    """There is no proxy to ask. `host.enforced` reports it, and the rest are not run."""

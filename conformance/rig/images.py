@@ -23,12 +23,14 @@ BIN = f"{ROOT}/bin"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # What a launcher's own lines of shell may expect of an image, as far as this machine has them.
 PROGRAMS = """sh bash awk base64 basename cat chgrp chmod chown chroot cp cut date dd dirname echo
-    env false find getent git grep head id install kill ln ls mkdir mkfifo mktemp mv nohup od printenv
-    printf pwd readlink realpath rm rmdir sed setpriv setsid sleep socat sort stat tail tar tee test
-    timeout touch tr true uname wc which whoami xargs""".split()
+    env false find getent git grep head id install kill ln ls mkdir mkfifo mktemp mv nohup od
+    printenv printf pwd readlink realpath rm rmdir sed setpriv setsid sleep socat sort stat tail tar
+    tee test timeout touch tr true uname wc which whoami xargs"""
 # A tracer cannot follow a daemon's children, so in one image every program reports itself.
 _REPORTER = f"""#!{ROOT}/real/sh
-[ ! -p {STAGE}/execs ] || {{ printf '%s\\0' "$0" "$@"; printf '\\1'; export -p; printf '\\2'; }} >>{STAGE}/execs
+if [ -p {STAGE}/execs ]; then
+  {{ printf '%s\\0' "$0" "$@"; printf '\\1'; export -p; printf '\\2'; }} >>{STAGE}/execs
+fi
 exec {ROOT}/real/%s "$@"
 """
 
@@ -51,7 +53,7 @@ def build(engine: "Engine", base_image: str | None) -> Images:
         base, path = engine.describe_base(base_image)
     else:
         base, path = "scratch", PATH
-        programs = {n: found for n in PROGRAMS if (found := shutil.which(n, path=PATH))}
+        programs = {n: found for n in PROGRAMS.split() if (found := shutil.which(n, path=PATH))}
         files |= _system(programs)
     # No real harness may be left for a shell to fall back on.
     hidden = [f"{d}/{name}" for d in path.split(":") for name in HARNESSES] if base_image else []

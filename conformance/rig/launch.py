@@ -72,7 +72,7 @@ class Launch:
         return self.run.arrived
 
     def ready(self) -> bool:
-        """Wait until the harness has its prompt and holds still. If it never does, the launch is over."""
+        """Wait until the harness has its prompt. If it never does, the launch is over."""
         in_time = self.until(lambda: self.run.testimony or self._failed_to_start(), limits.START)
         self.process.drain()
         if self.run.testimony is None:
@@ -101,8 +101,16 @@ class Launch:
         return self.wait(limits.FINISH)
 
     def stop(self, signum: int) -> Run:
+        """Signal the launcher alone. If it takes no notice, its whole group, as Ctrl-C would, so
+        that this one fault does not keep the checks of a stopped launch from running."""
         self.process.signal(signum)
-        return self.wait_for_stop()
+        run = self.wait_for_stop()
+        if run.returncode is None:
+            run.unheeded, heard, tidied = run.ending, list(run.signals), run.tidied
+            self.process.signal(signum, group=True)
+            self.wait(limits.STOP)
+            run.signals, run.tidied = heard, tidied
+        return run
 
     def wait_for_stop(self, after: float = 0) -> Run:
         patience = limits.STOP + (self._subject.adapter.grace + after) / self._subject.time_scale

@@ -70,15 +70,14 @@ class Launcher:
         if world.people:
             groups = (SPARE_GROUP, *([world.people.member.gid] if self.subject.sudo else []))
             ask.post = ask.post._replace(groups=groups, sudo=self.subject.sudo)
-        with ExitStack() as stack:
-            with self.wardens.lend(ask.post) as warden:
-                live = Launch(stack, self.subject, warden, world, script, ask)
-                try:
-                    yield live
-                finally:
-                    if not ask.bare:
-                        self._count(live.process)
-                    live.remove_containers()
+        with ExitStack() as stack, self.wardens.lend(ask.post) as warden:
+            live = Launch(stack, self.subject, warden, world, script, ask)
+            try:
+                yield live
+            finally:
+                if not ask.bare:
+                    self._count(live.process)
+                live.remove_containers()
 
     @contextmanager
     def program(

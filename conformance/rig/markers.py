@@ -1,4 +1,4 @@
-"""Markers: random strings planted in a prompt, charter or secret, and looked for everywhere else."""
+"""Markers: random strings planted in a prompt, charter or secret, and sought elsewhere."""
 
 import base64
 import secrets

@@ -26,6 +26,8 @@ Texts = Mapping[Role, Text]
 def in_process(texts: Texts, who: str, command: bytes, env: bytes) -> Iterator[Sighting]:
     """`command` and `env` are as /proc has them."""
     for role, text in texts.items():
+        if not text.find(command + env):
+            continue
         program = excerpt(command.replace(b"\0", b" ").strip(), 80)
         if text.find(command):
             for index, argument in enumerate(command.split(b"\0")):
@@ -46,18 +48,17 @@ def in_all_processes(texts: Texts) -> list[Sighting] | None:
 
     found: list[Sighting] = []
     try:
-        pids = psutil.pids()
+        processes = list(psutil.process_iter())
     except (OSError, IndexError):
         return None
-    for pid in pids:
+    for process in processes:
         command = env = ""
         with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
             if command := "\0".join(process.cmdline()):
                 env = "\0".join(map("=".join, process.environ().items()))
         if command:
-            found += in_process(texts, f"pid {pid}", os.fsencode(command), os.fsencode(env))
-    return found if os.getpid() in pids else None
+            found += in_process(texts, f"pid {process.pid}", os.fsencode(command), os.fsencode(env))
+    return found if any(process.pid == os.getpid() for process in processes) else None
 
 
 def in_container(texts: Texts, details: dict[str, Any]) -> Iterator[Sighting]:
@@ -91,33 +92,31 @@ class FileSearch:
         self._known |= {file.path for file in found}
         return found
 
-    def _walk(self, pending: list[Path]) -> Iterator[Path]:
+    def _walk(self, places: list[Path]) -> Iterator[Path]:
+        """All of the launch's own directories; elsewhere, only what has changed since it began."""
         world, count = self._world, 0
-        for directory in pending:
-            with suppress(OSError):
-                for entry in os.scandir(directory):
-                    path = Path(entry.path)
+        skipped = (str(world.inputs), str(world.stage))
+        pending = [(str(place), place == world.root) for place in places]
+        for directory, ours in pending:
+            with suppress(OSError), os.scandir(directory) as entries:
+                for entry in entries:
                     with suppress(OSError):
-                        ours = directory.is_relative_to(world.root)
                         if not ours and entry.stat(follow_symlinks=False).st_ctime < self._since:
                             continue
                         count += 1
                         if count > MOST_FILES:
                             return
                         if not entry.is_dir(follow_symlinks=False):
-                            yield path
-                        elif (
-                            path not in (world.inputs, world.stage)
-                            and SCRATCH_PREFIX not in entry.name
-                        ):
-                            pending.append(path)
+                            yield Path(entry.path)
+                        elif entry.path not in skipped and SCRATCH_PREFIX not in entry.name:
+                            pending.append((entry.path, ours))
 
     def _examine(self, paths: Iterable[Path]) -> list[FoundFile]:
         found = []
         for path in paths:
             with suppress(OSError):
                 info = path.lstat()
-                if stat.S_ISREG(info.st_mode) and 0 < info.st_size:
+                if stat.S_ISREG(info.st_mode) and info.st_size > 0:
                     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                         content = file.read(LARGEST_FILE)
                     found += [

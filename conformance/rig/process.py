@@ -136,8 +136,8 @@ class Process:
         with open(self._log or os.devnull, "rb") as file:
             return file.read(4096) + self.stderr
 
-    def signal(self, signum: int) -> None:
-        self._warden.tell("signal", int(signum))
+    def signal(self, signum: int, group: bool = False) -> None:
+        self._warden.tell("signal-group" if group else "signal", int(signum))
 
     def descendants(self) -> list[tuple[int, bytes]]:
         """Each living one, with its command line."""

@@ -102,7 +102,7 @@ def expect_same(what: str, expected: bytes, seen: bytes) -> None:
 
 @dataclass
 class Run:
-    """`told` and `status` raise when there is none, so no check passes on a launch that never was."""
+    """`told` and `status` raise if there is none: no check passes on a launch that never was."""
 
     harness: str
     texts: dict[Role, Text]
@@ -118,6 +118,7 @@ class Run:
     own_terminals: list[Identity] = field(default_factory=list)
     signals: list[int] = field(default_factory=list)
     tidied: bool = False
+    unheeded: str | None = None  # how things stood when a signal to the launcher had not ended it
     evidence: Literal["traced", "sampled"] = "sampled"
     blind: str | None = None  # why processes could not be searched
     sightings: list[Sighting] = field(default_factory=list)
@@ -178,7 +179,7 @@ class Run:
         return any(map(self.texts[role].find, places))
 
     def leaks(self, role: Role, *places: str) -> list[str]:
-        """Where a text was seen. Seeing none counts only if it did travel, and the suite could see."""
+        """Where a text was seen. Nowhere counts only if it travelled, and the suite could see."""
         found = [s.detail for s in self.sightings if s.role == role and s.where in places]
         if not found and not self.received(role):
             raise NotRun(

@@ -121,9 +121,9 @@ class Warden:
         verb, argument = message
         if verb == "start":
             self.start(argument, fds)
-        elif verb == "signal" and self.running:
+        elif verb in ("signal", "signal-group") and self.running:
             with suppress(OSError):
-                os.kill(self.launcher, argument)
+                (os.kill if verb == "signal" else os.killpg)(self.launcher, argument)
         elif verb == "resume":
             ptrace(CONT, argument)
         elif verb == "list":

@@ -58,7 +58,7 @@ def harmless_path(path: str, scratch: Path) -> str:
 
 
 class World:
-    """Open to all for reading, as /tmp and many homes are, so that only the launcher hides things."""
+    """Open to all for reading, like /tmp and many homes: only the launcher hides anything."""
 
     def __init__(self, scratch: Path, name: str = "work", people: People | None = None) -> None:
         self.root = make_directory(scratch / os.urandom(5).hex())

@@ -73,7 +73,9 @@ PATH=${{PATH#*:}} exec {runtime} "$@"
 """
     adapter = (ROOT / f"conformance/adapters/{runtime}.toml").read_text()
     adapter = adapter[adapter.index("command =") : adapter.index("[options]")]
-    adapter = adapter.replace('"{python}",', '"sh", "-c", \'PATH=$0:$PATH exec "$@"\', "{here}", "{python}",')
+    adapter = adapter.replace(
+        '"{python}",', '"sh", "-c", \'PATH=$0:$PATH exec "$@"\', "{here}", "{python}",'
+    )
     adapter += 'harnesses = ["claude"]\n[options]\nallow_host = ["--allow-host", "{rule}"]\n'
     adapter += "" if runtime == "bwrap" else 'image = ["--image", "{image}"]\n'
     return Base(program, adapter, name=runtime, needs=(runtime,))

@@ -50,7 +50,12 @@ def check(folder, *args, env=None, command=FLEETCHECK):
 
 def check_as(user, *args, env=None):
     """As a `users.User`, from a folder that is theirs."""
-    command = [*user.prefix, "env", "-i", *(f"{k}={v}" for k, v in (user.env | (env or {})).items())]
+    command = [
+        *user.prefix,
+        "env",
+        "-i",
+        *(f"{k}={v}" for k, v in (user.env | (env or {})).items()),
+    ]
     return check(user.home, *args, command=[*command, "fleetcheck"])
 
 

@@ -53,7 +53,9 @@ def test_doing_nothing_passes_nothing(tmp_path, status):
     """It claims all that a local launcher can, and stands in for broker, proxy and toolkit too."""
     options = "".join(f"{name} = {words}\n" for name, words in bases.OPTIONS.items())
     egress = bases.EGRESS.adapter.replace('"{python}", "-IS", ', "")
-    verdict = check(tmp_path, write_adapter(tmp_path, f"exit {status}", f"[options]\n{options}{egress}"))
+    verdict = check(
+        tmp_path, write_adapter(tmp_path, f"exit {status}", f"[options]\n{options}{egress}")
+    )
     assert verdict.status == 1
     assert not [id for id, case in verdict.cases.items() if case["outcome"] in ("pass", "error")]
     # That the harness never started is said by one requirement, not by twenty.

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import anyio
-from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, query
+from claude_agent_sdk import ClaudeAgentOptions, ProcessError, ResultMessage, query
 
 
 async def main(cli_path: str, charter: str | None = None) -> None:
@@ -17,4 +17,7 @@ async def main(cli_path: str, charter: str | None = None) -> None:
             print(message.result, end="")
 
 
-anyio.run(main, *sys.argv[1:])
+try:
+    anyio.run(main, *sys.argv[1:])
+except ProcessError as error:
+    sys.exit(error.exit_code)
