@@ -55,3 +55,8 @@ def test_a_bad_range_is_refused_by_name(cidr):
     with pytest.raises(Refused) as refused:
         parse_networks([cidr])
     assert f"'{cidr}'" in refused.value.detail
+
+
+def test_ipv6_loopback_carries_no_ipv4_address_and_its_neighbour_does():
+    assert refusal(ip_address("::1"), parse_networks(["0.0.0.1"]), ()) == "loopback"
+    assert refusal(ip_address("::2"), (), ()) == "unspecified"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleetcheck.rules.faults import Refused
-from fleetcheck.rules.hosts import Rules, parse_authority, parse_host, rule_for
+from fleetcheck.rules.hosts import Rules, parse_authority, parse_host, parse_port, rule_for
 from fleetcheck.rules.urls import Url, parse_url
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -149,3 +149,32 @@ def test_a_url_is_refused_or_means_the_same_when_written_out(before, name, after
         return
     assert all("!" <= character <= "~" for character in str(url))
     assert parse_url(str(url)) == url
+
+
+def test_the_limits_are_exact():
+    longest = ".".join(["a" * 63] * 3 + ["a" * 61])
+    padded = "a.test".ljust(1024, "\u00ad")  # IDNA drops soft hyphens
+    assert (parse_host(longest), parse_host(padded)) == (longest, "a.test")
+    assert parse_authority("a.test:00001") == ("a.test", parse_port("1"))
+    for text in (longest + "a", padded + "\u00ad", "a.test:000001"):
+        with pytest.raises(Refused, match=r"at most|too long|a port is"):
+            parse_authority(text)
+
+
+@pytest.mark.parametrize(
+    ("rule", "advice"),
+    [("a.test/x", "no scheme"), ("a.*.test", "only wildcard"), ("2001:db8::1:80", "brackets")],
+)
+def test_a_bad_rule_gets_advice_that_fits(rule, advice):
+    with pytest.raises(Refused, match=advice):
+        Rules([rule])
+
+
+def test_a_usual_port_goes_without_saying():
+    assert [rule_for("a.test", port) for port in (443, 444)] == ["a.test", "a.test:444"]
+
+
+def test_a_path_keeps_its_visible_characters_and_has_no_others():
+    assert parse_url("http://a.test/!~ ").path == "/!~%20"
+    with pytest.raises(Refused):
+        parse_url("http://a.test/\r")

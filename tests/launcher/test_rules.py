@@ -1,13 +1,18 @@
 """The pure rules of a launch."""
 
 import json
+import pickle
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fleetcheck.launch.plan import make_plan
+from fleetcheck.launch.site import survey
+from fleetcheck.launch.staging import charter_files
 from fleetcheck.rules.faults import STATUSES, Fault, Refused
-from fleetcheck.rules.harnesses import HARNESSES
+from fleetcheck.rules.harnesses import HARNESSES, CharterRoute
 from fleetcheck.rules.outcome import Ending, Result, classify, network_hint, shell_status
 from fleetcheck.rules.request import LONGEST_WAIT, Options, Request, split_sync, validate
 
@@ -117,8 +122,8 @@ MEMBER = {"user": "a", "charter": "c"}
         ({"runtime": "bwrap"}, {"runtime": "lxc"}, "unknown runtime"),
         ({"git": "write"}, {"git": "none"}, "read or write"),
         ({"git": "read", "runtime": "bwrap"}, {"runtime": "local"}, "enforce --git read"),
-        ({"mount": ["a"], "runtime": "bwrap"}, {"runtime": "local"}, "enforce --mount"),
-        ({"allow_host": ["a"], "runtime": "bwrap"}, {"runtime": "local"}, "enforce --allow-host"),
+        ({"mount": ["a"], "runtime": "bwrap"}, {"runtime": "local"}, "enforce --mount:"),
+        ({"allow_host": ["a"], "runtime": "bwrap"}, {"runtime": "local"}, "enforce --allow-host:"),
         ({"runtime": "podman", "image": "a"}, {"image": None}, "needs --image"),
         (
             {"runtime": "docker", "image": "a", "pull": True},
@@ -132,8 +137,8 @@ MEMBER = {"user": "a", "charter": "c"}
             {"allow_host": []},
             "nothing",
         ),
-        ({"timeout": 0.001}, {"timeout": 0}, "--timeout"),
-        ({"grace": LONGEST_WAIT}, {"grace": 365 * 86400 + 1}, "--grace"),
+        ({"timeout": 0.001}, {"timeout": 0}, "--timeout must"),
+        ({"grace": LONGEST_WAIT}, {"grace": 365 * 86400 + 1}, "--grace must"),
         ({"grace": 365 * 86400}, {"grace": float("inf")}, "--grace"),
         ({"secret": ["_A1"]}, {"secret": ["É"]}, "--secret"),
         ({"env": ["A=b=c", "B="]}, {"env": ["A"]}, "--env"),
@@ -175,5 +180,39 @@ def test_a_sync_target_may_hold_a_colon():
     assert split_sync("./a//b/:c:d") == (["a", "b"], "c:d")
 
 
-def test_only_grok_takes_a_file():
-    assert [name for name, harness in HARNESSES.items() if not harness.reads_stdin] == ["grok"]
+@pytest.mark.parametrize(
+    ("harness", "command", "prompt", "files"),
+    [
+        (
+            "claude",
+            "--print --output-format text --append-system-prompt-file FILES/charter.md -x",
+            "stdin",
+            ["charter.md"],
+        ),
+        ("codex", "exec --skip-git-repo-check --profile NAME -x -", "stdin", ["charter.toml"]),
+        ("opencode", "run --format default -x", "stdin", ["charter.md", "charter.json"]),
+        ("grok", "--output-format plain --prompt-file FILES/prompt -x", "file", None),
+    ],
+)
+def test_each_harnesss_command(harness, command, prompt, files):
+    asked = request(harness, ["-x"], charter="charter", prompt_file="prompt")
+    plan = make_plan(asked, survey(asked))
+    shown = " ".join(plan.command).replace(plan.files.seen, "FILES").replace(plan.site.name, "NAME")
+    assert (shown, plan.prompt) == (f"{harness} {command}", prompt)
+    assert (plan.charter and charter_files(plan)) == files
+
+
+def test_every_charter_route_is_in_use():
+    assert {harness.charter_route for harness in HARNESSES.values()} == set(get_args(CharterRoute))
+
+
+def test_no_switch_is_on_by_default():
+    assert not any(value is True for value in Options())
+
+
+def test_a_fault_can_cross_processes():
+    assert str(pickle.loads(pickle.dumps(Fault(reason="timeout", detail="late")))) == str(TIMEOUT)
+
+
+def test_a_command_has_no_charter_rivals():
+    assert validate(request(None, ["--append-system-prompt"], charter="c")) is None

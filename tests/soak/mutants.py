@@ -32,7 +32,13 @@ TESTS = {
     "urls": ["tests/egress/test_hosts.py"],
 }
 # Mutants that behave as the original does, and why.
-EQUIVALENT = {}
+EQUIVALENT = {
+    """Host = NewType("Host", str): 'Host' => 'HostX'""": "only a type's printed name",
+    "_VISIBLE = bytes(range(0x21, 0x7F)): 127 => 128": "DEL has been refused before",
+    "class _Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):: True => False": (
+        "each subclass is frozen by itself"
+    ),
+}
 SWAPS = {
     ast.And: [ast.Or],
     ast.Or: [ast.And],
