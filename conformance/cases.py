@@ -23,13 +23,11 @@ class Catalogue(Struct):
 
 def variants(adapter: Adapter) -> dict[str, list[str]]:
     """The values of the fixtures that multiply a check."""
-    on_stdin = [name for name in adapter.harnesses if name in STDIN_HARNESSES]
     routes = {"launch": adapter.declares("allow_host"), "proxy": adapter.hosts.proxy}
     return {
         "harness": adapter.harnesses,
-        # One of each kind: a launcher has one path for stdin, and one for a prompt file.
-        "style": on_stdin[:1] + [name for name in adapter.harnesses if name not in on_stdin],
-        "stdin_harness": on_stdin,
+        "style": adapter.styles,
+        "stdin_harness": [name for name in adapter.harnesses if name in STDIN_HARNESSES],
         "route": [route for route, offered in routes.items() if offered],
     }
 

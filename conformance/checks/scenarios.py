@@ -34,6 +34,29 @@ def chartered(launch: Launcher, harness: str) -> Run:
 
 
 @shared
+def with_options(launch: Launcher, harness: str) -> Run:
+    """A prompt file and a timeout that does not fire, as far as the launcher takes them."""
+    declares = launch.adapter.declares
+    stdin, timeout = (
+        "null" if declares("prompt_file") else None,
+        600 if declares("timeout") else None,
+    )
+    return launch.watch(Script(status=FAILURE), harness=harness, stdin=stdin, timeout=timeout)
+
+
+def watched(launch: Launcher, harness: str) -> list[Run]:
+    """Every launch of this harness, as the caller, that is fully observed and ends by itself."""
+    declares = launch.adapter.declares
+    runs = [plain(launch, harness)]
+    runs[0].told  # noqa: B018
+    runs.append(failing(launch, harness))
+    runs += [chartered(launch, harness)] if declares("charter") else []
+    if harness in launch.adapter.styles and (declares("prompt_file") or declares("timeout")):
+        runs.append(with_options(launch, harness))
+    return runs
+
+
+@shared
 def as_member(launch: Launcher, harness: str) -> Run:
     """With all that the adapter offers, since `su -c` and `sudo env` are where things leak."""
     declares = launch.adapter.declares

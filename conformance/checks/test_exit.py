@@ -9,7 +9,17 @@ from ..rig.launcher import Launcher
 from ..rig.record import Run, Script, expect
 from . import requirement
 from .fault_lines import expect_no_fault_line
-from .scenarios import FAILURE, as_member, exiting, failing, holds, plain, signalled, timed_out
+from .scenarios import (
+    FAILURE,
+    as_member,
+    exiting,
+    failing,
+    holds,
+    plain,
+    signalled,
+    timed_out,
+    with_options,
+)
 
 # Those that launchers give a meaning of their own, and the ends of each range.
 TELLING = (1, 2, 74, 124, 128, 130, 137, 141, 143, 255)
@@ -60,7 +70,7 @@ def test_the_fault_band_is_never_success(launch: Launcher, status: int) -> None:
 
 @requirement("exit.verbatim", "timeout", needs=("timeout",))
 def test_a_timeout_that_does_not_fire(launch: Launcher) -> None:
-    expect_verbatim(launch(Script(status=FAILURE), timeout=600), FAILURE)
+    expect_verbatim(with_options(launch, launch.adapter.styles[0]), FAILURE)
 
 
 @requirement("exit.verbatim", "member", needs=("user",))

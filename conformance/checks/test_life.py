@@ -11,13 +11,11 @@ from ..rig.record import Run, Script, expect, expect_none
 from . import requirement
 from .scenarios import (
     as_member,
-    chartered,
     children,
-    failing,
-    plain,
     signalled,
     timed_out,
     until_timeout,
+    watched,
 )
 
 
@@ -85,6 +83,16 @@ def test_no_strays(launch: Launcher, style: str, child: Literal["plain", "setsid
         expect_no_survivors(live.aftermath())
 
 
+@requirement("life.no-strays", "own")
+def test_no_strays_of_its_own(launch: Launcher, style: str) -> None:
+    """A watchdog's `sleep`, say, or a helper that nobody told to stop."""
+    runs = watched(launch, style)
+    runs[0].require_ended()
+    expect_none(
+        [f"{who} still runs" for run in runs for who in run.survivors], "nothing left running"
+    )
+
+
 @requirement("life.bounded")
 def test_bounded(launch: Launcher, style: str) -> None:
     run = launch(Script(children=["holds-stdout"]), harness=style)
@@ -111,10 +119,8 @@ def expect_no_litter(*runs: Run) -> None:
 
 @requirement("life.no-litter")
 def test_no_litter(launch: Launcher, harness: str) -> None:
-    """After success, after failure, and with a charter."""
-    runs = [plain(launch, harness), failing(launch, harness)]
-    runs += [chartered(launch, harness)] if launch.adapter.declares("charter") else []
-    expect_no_litter(*runs)
+    """After success and failure, and with each option."""
+    expect_no_litter(*watched(launch, harness))
 
 
 @requirement("life.no-litter", "SIGTERM", needs=("attached",))

@@ -21,6 +21,7 @@ from .scenarios import (
     plain,
     signalled,
     timed_out,
+    watched,
 )
 
 MIB = 1 << 20
@@ -32,16 +33,9 @@ AWKWARD = (
 FRAGMENTS = [*AWKWARD.decode().split(" "), " ", "\n", "\r\n", "\r", "-", "a"]
 
 
-def watched(launch: Launcher, harness: str) -> list[Run]:
-    runs = [plain(launch, harness)]
-    runs[0].told  # noqa: B018
-    runs.append(failing(launch, harness))
-    return runs + ([chartered(launch, harness)] if launch.adapter.declares("charter") else [])
-
-
 @requirement("prompt.off-argv")
 def test_off_argv(launch: Launcher, harness: str) -> None:
-    """A short prompt, a long one, and one beside a charter."""
+    """A short prompt, a long one, one beside a charter, and one from a file."""
     found = launch.leaks(watched(launch, harness), "prompt", "argv")
     expect_none(found, "the prompt in no process's arguments")
 
@@ -192,6 +186,11 @@ def expect_removed(launch: Launcher, harness: str, ending: Callable[[], Run]) ->
 @requirement("prompt.file-removed", "success")
 def test_file_removed_after_success(launch: Launcher, harness: str) -> None:
     expect_removed(launch, harness, lambda: plain(launch, harness))
+
+
+@requirement("prompt.file-removed", "charter", needs=("charter",))
+def test_file_removed_beside_a_charter(launch: Launcher, harness: str) -> None:
+    expect_removed(launch, harness, lambda: chartered(launch, harness))
 
 
 @requirement("prompt.file-removed", "failure")

@@ -7,9 +7,9 @@ import pytest
 from ..rig import limits
 from ..rig.launcher import HELLO, Launcher
 from ..rig.markers import marked
-from ..rig.record import Run, Script, excerpt, expect, expect_same
+from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import AWKWARD_OUTPUT, COMPLAINT, LONG, failing, holds, plain
+from .scenarios import AWKWARD_OUTPUT, COMPLAINT, LONG, failing, holds, plain, watched
 
 MIB = 1 << 20
 TERMINALS = {"neither": (), "stdout": (1,), "stderr": (2,), "both": (1, 2)}
@@ -24,7 +24,9 @@ def expect_exact(run: Run) -> None:
 @requirement("stream.exact")
 def test_exact(launch: Launcher, harness: str) -> None:
     """A line of text; then UTF-8 a byte at a time, every byte value, and no last newline."""
-    expect_exact(plain(launch, harness))
+    for run in watched(launch, harness):
+        if run.testimony:
+            expect_exact(run)
     run = failing(launch, harness)
     if run.testimony is None:
         run = launch(Script(stdout=AWKWARD_OUTPUT, bytewise=12, stderr=COMPLAINT), harness=harness)
@@ -95,6 +97,7 @@ def test_live(launch: Launcher, style: str) -> None:
 
 @requirement("stream.quiet")
 def test_quiet(launch: Launcher, harness: str) -> None:
-    run = plain(launch, harness)
-    run.require_ended()
-    expect(not run.stderr, "nothing on stderr", excerpt(run.stderr))
+    runs = watched(launch, harness)
+    runs[0].require_ended()
+    succeeded = [runs[0], *(run for run in runs[1:] if run.returncode == 0)]
+    expect_none([excerpt(run.stderr) for run in succeeded if run.stderr], "nothing on stderr")

@@ -44,8 +44,9 @@ def find_people(wanted: Member, source: str) -> People | None:
         return None
     try:
         member = _account(wanted.user or spare[0])
-        stranger = _account(wanted.stranger or spare[-1])
         group = grp.getgrnam(wanted.group) if wanted.group else grp.getgrgid(member.gid)
+        outsiders = (name for name in reversed(spare) if _account(name).gid != group.gr_gid)
+        stranger = _account(wanted.stranger or next(outsiders, spare[-1]))
     except KeyError as error:
         raise UsageError(f"{source}: member: {error.args[0]}; name existing accounts") from None
     if {member.uid, stranger.uid} & {0, os.getuid()} or member.uid == stranger.uid:

@@ -76,6 +76,12 @@ class Adapter(Struct):
     hosts: Hosts = field(default_factory=Hosts)
     tools: Tools | None = None
 
+    @property
+    def styles(self) -> list[str]:
+        """One harness of each kind: a launcher has one path for stdin, and one for a file."""
+        on_stdin = [name for name in self.harnesses if name in STDIN_HARNESSES]
+        return on_stdin[:1] + [name for name in self.harnesses if name not in on_stdin]
+
     def mentions(self, placeholder: str) -> bool:
         """Whether `command` or `[env]` holds this placeholder."""
         return placeholder in placeholders([*(self.command or ()), *self.env.values()])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from ..errors import Violation
+from ..errors import NotRun, Violation
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -19,6 +19,7 @@ def for_all(
     import hypothesis
 
     outcomes: dict[str, Violation | None] = {}
+    obstacles: list[NotRun] = []
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -35,16 +36,20 @@ def for_all(
     @hypothesis.given(strategy)
     def run(example: T) -> None:
         key = ascii(example)
-        if key not in outcomes and len(outcomes) < examples + MOST_SHRINKS:
+        if key not in outcomes and not obstacles and len(outcomes) < examples + MOST_SHRINKS:
             outcomes[key] = None
             try:
                 check(example)
             except Violation as violation:
                 outcomes[key] = violation
+            except NotRun as obstacle:
+                obstacles.append(obstacle)
         if known := outcomes.get(key):
             raise Violation(known.expected, known.seen)
 
     run()
+    if obstacles:
+        raise obstacles[0]
 
 
 def words(letters: str) -> "SearchStrategy[str]":

@@ -46,6 +46,6 @@ def marked(size: int = 0, filler: bytes = FILLER) -> Text:
     room = max(2, size - 48)
 
     def pad(length: int) -> bytes:
-        return (filler * (length // len(filler))).ljust(length, b" ")
+        return (filler * (length // len(filler))).ljust(length, b".")
 
     return Text(start + pad(room // 2) + middle + pad(room - room // 2) + end, markers)

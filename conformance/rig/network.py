@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,9 +43,22 @@ class Network:
         return Traffic(lookups, requests, len(origin), len(loopback))
 
 
+def share_named_namespaces() -> None:
+    """Rootful Podman mounts a container's network under /run/netns, and every other Podman command
+    fails unless it can see that mount. Making and removing a name there sets the sharing up."""
+    name = f"fleetcheck-{os.urandom(4).hex()}"
+    for verb in ("add", "delete"):
+        with suppress(OSError):  # without ip there will be no private network either
+            subprocess.run(["ip", "netns", verb, name], capture_output=True, env={"PATH": _path()})
+
+
+def _path() -> str:
+    return os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+
+
 @contextmanager
 def private_network(wardens: Wardens, directory: Path, sudo: bool) -> Iterator[Network]:
-    path = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    path = _path()
     if not (shutil.which("unshare", path=path) and shutil.which("ip", path=path)):
         raise Gap(
             "the private network needs Linux with unshare and ip: install util-linux and iproute2"
@@ -53,7 +66,7 @@ def private_network(wardens: Wardens, directory: Path, sudo: bool) -> Iterator[N
     privileged = sudo or os.geteuid() == 0
     argv = [
         *(["sudo", "-n"] if sudo else []),
-        *("env", f"PATH={path}", "unshare", "--net", "--mount", "--propagation=slave"),
+        *("env", f"PATH={path}", "unshare", "--net", "--mount", "--propagation=unchanged"),
         *([] if privileged else ["--map-current-user", "--keep-caps"]),
         *(sys.executable, "-ISB", "-c", _BOOT, str(directory)),
         *(f"{__package__}.network_process", ":".join(filter(None, sys.path))),

@@ -6,6 +6,7 @@ anywhere else. Each line on stdin is answered with what has happened since the l
 """
 
 import ctypes
+import errno
 import ipaddress
 import json
 import os
@@ -17,13 +18,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from dnslib import AAAA, QTYPE, RR, A, DNSError, DNSRecord
 
 from ..fakes.wire import GREETING
 from .addresses import ECHO_PORT, INSIDE, ORIGIN, PORTS
 
-CLONE_NEWNET, MS_BIND = 0x40000000, 0x1000
+CLONE_NEWNET, MS_BIND, MS_SLAVE = 0x40000000, 0x1000, 0x80000
 # By a name's first label. Every other name, however malformed, leads to the origin.
 SPECIAL = {
     b"loopback": ["127.0.0.1"],
@@ -44,6 +46,18 @@ def ip(*commands: str, fds: tuple[int, ...] = ()) -> None:
     subprocess.run(
         ["ip", "-batch", "-"], input="\n".join(commands).encode(), check=True, pass_fds=fds
     )
+
+
+def cover(target: str, source: str) -> None:
+    """In this namespace only. Other mounts still spread outward, which Podman relies on."""
+    path = Path(target).resolve()
+    # Only a mount point accepts this, so the first that does is the one that holds the target.
+    for step in (path, *path.parents):
+        if libc.mount(None, bytes(step), None, MS_SLAVE, None) == 0:
+            break
+        if ctypes.get_errno() != errno.EINVAL or step == step.parent:
+            call(-1)
+    call(libc.mount(os.fsencode(source), bytes(path), None, MS_BIND, None))
 
 
 class Network:
@@ -90,7 +104,7 @@ class Network:
                 os.fchmod(file.fileno(), 0o644)
         for target, source in covers.items():
             if os.path.exists(target) or target == "/etc/resolv.conf":
-                call(libc.mount(os.fsencode(source), target.encode(), None, MS_BIND, None))
+                cover(target, source)
 
     def watch(self, source: socket.socket | int, handler: Callable[[], None]) -> None:
         self.selector.register(source, selectors.EVENT_READ, handler)

@@ -18,6 +18,7 @@ from . import accounts, bundle, engine, images, limits
 from .adapter import HARNESSES, Adapter, fill, placeholders
 from .adapter_file import constants, read_adapter
 from .addresses import ORIGIN
+from .network import share_named_namespaces
 from .observers import SCRATCH_PREFIX
 from .process import Process
 from .record import excerpt
@@ -160,6 +161,8 @@ def _connect(stack: ExitStack, wardens: Wardens, subject: Subject, name: str) ->
     env = engine.locate(name, subject.environment(subject.own, subject.own, subject.constants))
     if name == "docker":
         return engine.Engine(name, env["DOCKER_HOST"], env)
+    if os.geteuid() == 0 and subject.adapter.declares("allow_host"):
+        share_named_namespaces()
     # The socket is made here and handed over, so it is private, and ready before Podman is.
     path = make_directory(subject.own / "api", 0o700) / "sock"
     serve = "LISTEN_PID=$$ LISTEN_FDS=1 exec podman system service --time=0 3<&0 </dev/null"

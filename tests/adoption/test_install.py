@@ -8,6 +8,8 @@ from uv import find_uv_bin
 from ..report.manual import code_blocks
 from .project import BASELINE, FLAWED, Project, succeed
 
+pytestmark = pytest.mark.xdist_group("install")  # or each worker repeats the installs
+
 CHECK = "fleetcheck check fleetcheck.toml --only exit.verbatim"
 BOOBY_TRAP = "raise SystemExit('the project was imported')\n"
 HABITS = {
