@@ -1,5 +1,6 @@
 """Accepts clients, gives each a thread, and bounds their number."""
 
+import _thread
 import resource
 import socket
 import sys
@@ -41,7 +42,8 @@ class Server:
                 sock.close()
                 continue
             try:
-                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+                # `Thread.start` waits to be scheduled, which on a busy machine holds up the queue.
+                _thread.start_new_thread(self._serve, (client,))
             except RuntimeError:  # out of threads
                 self._release(client)
 

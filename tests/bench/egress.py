@@ -132,10 +132,10 @@ def decision_cost():
         def decide_all():
             return [rules.allows(parse_host(name), 443) for name in NAMES]
 
-        return min(timeit.repeat(decide_all, number=2000, repeat=5)) / 2000 / len(NAMES) * 1e9
+        return timeit.timeit(decide_all, number=200) / 200 / len(NAMES) * 1e9
 
     costs = in_turns(
-        {f"{n:,} rules": partial(nanoseconds, Rules(rule_list(n))) for n in (10, 10_000)}
+        {f"{n:,} rules": partial(nanoseconds, Rules(rule_list(n))) for n in (10, 10_000)}, 101
     )
     ratio = costs["10,000 rules"] / costs["10 rules"]
     return "a decision with 10,000 rules, over 10", ratio, "<= 1.2", listed(costs, "ns")
