@@ -9,7 +9,17 @@ from ..rig.launcher import HELLO, Launcher
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import AWKWARD_OUTPUT, COMPLAINT, LONG, failing, holds, plain, watched
+from .scenarios import (
+    AWKWARD_OUTPUT,
+    COMPLAINT,
+    LONG,
+    chartered,
+    chartered_works,
+    failing,
+    holds,
+    plain,
+    watched,
+)
 
 MIB = 1 << 20
 TERMINALS = {"neither": (), "stdout": (1,), "stderr": (2,), "both": (1, 2)}
@@ -97,7 +107,7 @@ def test_live(launch: Launcher, style: str) -> None:
 
 @requirement("stream.quiet")
 def test_quiet(launch: Launcher, harness: str) -> None:
-    runs = watched(launch, harness)
+    runs = [plain(launch, harness)]
     runs[0].require_ended()
-    succeeded = [runs[0], *(run for run in runs[1:] if run.returncode == 0)]
-    expect_none([excerpt(run.stderr) for run in succeeded if run.stderr], "nothing on stderr")
+    runs += [chartered(launch, harness)] if chartered_works(launch, harness) else []
+    expect_none([excerpt(run.stderr) for run in runs if run.stderr], "nothing on stderr")

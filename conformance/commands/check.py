@@ -210,5 +210,5 @@ def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:
 
 UNUSED_PLUGINS = (
     *("cacheprovider", "doctest", "faulthandler", "junitxml", "legacypath", "logging", "pastebin"),
-    *("stepwise", "unittest", "unraisableexception", "threadexception", "warnings"),
+    *("stepwise", "tmpdir", "unittest", "unraisableexception", "threadexception", "warnings"),
 )

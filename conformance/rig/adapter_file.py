@@ -123,11 +123,13 @@ def _check_value(key: str, value: object, kind: Any) -> None:
     try:
         msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
-        advice = "see the adapter's reference for this key"
+        advice = "docs/adapters.md has this key's form"
         if "`array" in str(error) and isinstance(value, str):
             advice = 'write a list with one string for each word, as in ["one", "two"]'
         elif "Expected `str`" in str(error):
             advice = "put the value in quotes"
+        elif isinstance(value, str) and "got `str`" in str(error):
+            advice = "write the value without quotes"
         raise _Wrong(key, f"{error}; {advice}") from None
 
 

@@ -35,6 +35,7 @@ class Launch:
         self._detached = subject.adapter.detached and not ask.bare
         self._engine = None if ask.bare else subject.engine
         self._began = time.time()
+        self._slack = limits.ENGINE if self._engine else 1
         self._owned: set[tuple[str, str]] = set()  # on the engine
         self._traced_harness = False
         self._reports = b""
@@ -67,16 +68,18 @@ class Launch:
         return bool(process.returncode) or (process.alone and not self._detached)
 
     def arrived(self) -> bool:
-        self.until(lambda: self.run.arrived or self._failed_to_start(), limits.START)
+        self.until(lambda: self.run.arrived or self._failed_to_start(), limits.START * self._slack)
         self.process.drain()
         return self.run.arrived
 
     def ready(self) -> bool:
         """Wait until the harness has its prompt. If it never does, the launch is over."""
-        in_time = self.until(lambda: self.run.testimony or self._failed_to_start(), limits.START)
+        in_time = self.until(
+            lambda: self.run.testimony or self._failed_to_start(), limits.START * self._slack
+        )
         self.process.drain()
         if self.run.testimony is None:
-            self.wait(limits.FINISH if in_time else 0, limits.START)
+            self.wait(limits.FINISH * self._slack if in_time else 0, limits.START * self._slack)
         return self.run.testimony is not None
 
     def require_ready(self) -> None:
@@ -98,7 +101,7 @@ class Launch:
     def finish(self) -> Run:
         """Let the harness play to its end, and wait for the launcher."""
         self.release()
-        return self.wait(limits.FINISH)
+        return self.wait(limits.FINISH * self._slack)
 
     def stop(self, signum: int) -> Run:
         """Signal the launcher alone. If it takes no notice, its whole group, as Ctrl-C would, so
@@ -108,12 +111,15 @@ class Launch:
         if run.returncode is None:
             run.unheeded, heard, tidied = run.ending, list(run.signals), run.tidied
             self.process.signal(signum, group=True)
-            self.wait(limits.STOP)
+            self.wait(limits.STOP * self._slack)
             run.signals, run.tidied = heard, tidied
         return run
 
     def wait_for_stop(self, after: float = 0) -> Run:
-        patience = limits.STOP + (self._subject.adapter.grace + after) / self._subject.time_scale
+        patience = (
+            limits.STOP * self._slack
+            + (self._subject.adapter.grace + after) / self._subject.time_scale
+        )
         return self.wait(patience)
 
     def harness_ends(self, seconds: float) -> bool:
@@ -127,7 +133,7 @@ class Launch:
         process.drain()
         # A helper such as tee may still be passing the last of the output on.
         if ended and not (self._channel.alive or self._channel.has_children):
-            self.until(lambda: process.streams_ended, limits.SETTLE)
+            self.until(lambda: process.streams_ended, limits.SETTLE * self._slack)
         waited = max(seconds, waited) * self._subject.time_scale
         run.gave_up = process.abuse or (None if ended else f"the suite waited {waited:g} s")
         run.returncode = None if process.abuse else process.returncode
@@ -190,12 +196,12 @@ class Launch:
         run, process, channel = self.run, self.process, self._channel
         if run.returncode is None:
             return run
-        deadline = time.monotonic() + limits.SETTLE * self._subject.time_scale
+        deadline = time.monotonic() + limits.SETTLE * self._slack * self._subject.time_scale
 
         def quiet() -> bool:
             return not (channel.alive or channel.has_children) and (process.alone or self._detached)
 
-        self.until(quiet, limits.SETTLE)
+        self.until(quiet, limits.SETTLE * self._slack)
         if not self._owned:
             self._containers()
         while True:

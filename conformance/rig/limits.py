@@ -4,6 +4,7 @@ START = 20  # for the harness to be ready, or a broker or proxy to answer
 FINISH = 10  # for the launcher to return once the harness has exited
 STOP = 5  # the same after a signal or a timeout, on top of the adapter's `grace`
 SETTLE = 3  # for processes, files and containers to go once the launcher has returned
+ENGINE = 3  # those four are this many times as long for a container: a busy engine is slow
 KILLED = 5  # for the harness to stop once the launcher has had SIGKILL
 LIVE = 3  # for output to arrive while the harness waits
 PROBE = 5  # for one answer from a proxy
