@@ -3,6 +3,7 @@
 It does nothing in a run that names no adapter and no check of the suite.
 """
 
+import fcntl
 import os
 import pickle
 import shlex
@@ -120,6 +121,9 @@ def launch(subject: Subject, request: pytest.FixtureRequest) -> Iterator[Launche
     if subject.obstacle:
         raise NotRun(subject.obstacle)
     with ExitStack() as stack:
+        if subject.adapter.detached and not subject.adapter.setup:
+            # Its daemon is some launch's descendant, and ends with it; so no other may be using it.
+            fcntl.flock(stack.enter_context((subject.own / "turn").open("w")), fcntl.LOCK_EX)
         request.node.stash[_LAUNCHER] = Launcher(subject, request.config.stash[_WARDENS], stack)
         yield request.node.stash[_LAUNCHER]
 

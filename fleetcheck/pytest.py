@@ -1,4 +1,4 @@
-"""`pytest -p fleetcheck.pytest --adapter=FILE`: the suite's `launch` fixture, for your own tests."""
+"""`pytest -p fleetcheck.pytest --adapter=FILE`: the `launch` fixture, for your own tests."""
 
 from importlib import import_module
 

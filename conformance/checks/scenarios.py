@@ -9,8 +9,8 @@ from ..rig import limits
 from ..rig.launch import Launch
 from ..rig.launcher import Launcher, plain, shared
 from ..rig.markers import marked
-from ..rig.record import Run, Script
-from ..rig.world import World
+from ..rig.record import Child, Run, Script
+from ..rig.state import State
 
 __all__ = ["plain"]
 
@@ -34,14 +34,30 @@ def chartered(launch: Launcher, harness: str) -> Run:
 
 
 @shared
+def largest(launch: Launcher, harness: str) -> Run:
+    """Launchers often take another route for what does not fit in an argument."""
+    return launch.watch(Script(), harness=harness, prompt=marked(4 << 20))
+
+
+@shared
+def large_charter(launch: Launcher, harness: str) -> Run:
+    return launch.watch(Script(), harness=harness, charter=marked(200_000))
+
+
+@shared
 def with_options(launch: Launcher, harness: str) -> Run:
-    """A prompt file and a timeout that does not fire, as far as the launcher takes them."""
+    """Every option at once: each tends to bring a wrapper of its own."""
     declares = launch.adapter.declares
-    stdin, timeout = (
-        "null" if declares("prompt_file") else None,
-        600 if declares("timeout") else None,
+    return launch.watch(
+        Script(status=FAILURE),
+        harness=harness,
+        stdin="null" if declares("prompt_file") else None,
+        timeout=600 if declares("timeout") else None,
+        charter=marked() if chartered_works(launch, harness) else None,
+        secret=marked() if declares("secret") else None,
+        allow_hosts=["allowed.test"],
+        sync_back=State(launch).option if declares("sync_back") else None,
     )
-    return launch.watch(Script(status=FAILURE), harness=harness, stdin=stdin, timeout=timeout)
 
 
 def watched(launch: Launcher, harness: str) -> list[Run]:
@@ -49,9 +65,10 @@ def watched(launch: Launcher, harness: str) -> list[Run]:
     declares = launch.adapter.declares
     runs = [plain(launch, harness)]
     runs[0].told  # noqa: B018
-    runs.append(failing(launch, harness))
-    runs += [chartered(launch, harness)] if declares("charter") else []
-    if harness in launch.adapter.styles and (declares("prompt_file") or declares("timeout")):
+    runs += [failing(launch, harness), largest(launch, harness)]
+    if declares("charter"):
+        runs += [chartered(launch, harness), large_charter(launch, harness)]
+    if any(map(declares, ("prompt_file", "timeout", "secret", "allow_host", "sync_back"))):
         runs.append(with_options(launch, harness))
     return runs
 
@@ -81,11 +98,13 @@ def exiting(launch: Launcher, status: int) -> Run:
 
 
 @shared
-def signalled(launch: Launcher, harness: str, signum: signal.Signals) -> Run:
+def signalled(launch: Launcher, harness: str, signum: signal.Signals, member: bool = False) -> Run:
     """The harness has a child, and takes half a second to die of the signal."""
     script = Script(tidy=[], children=children(launch) if signum == signal.SIGTERM else ())
-    charter = marked() if chartered_works(launch, harness) else None
-    with launch.start(script, harness=harness, charter=charter) as live:
+    charter = marked() if not member and chartered_works(launch, harness) else None
+    with launch.start(
+        script, launch.world(member=member), harness=harness, charter=charter
+    ) as live:
         live.require_ready()
         live.inspect(processes=False)
         live.stop(signum)
@@ -96,32 +115,26 @@ def chartered_works(launch: Launcher, harness: str) -> bool:
     return launch.adapter.declares("charter") and bool(chartered(launch, harness).testimony)
 
 
-def children(launch: Launcher) -> Any:
-    return ("plain", "setsid") if launch.adapter.declares("isolation") else ("plain",)
+def children(launch: Launcher) -> list[Child]:
+    return ["plain", "setsid"] if launch.adapter.declares("isolation") else ["plain"]
 
 
 @shared
-def timed_out(launch: Launcher, harness: str) -> Run:
-    """The harness has a child, and answers the signal with 0."""
-    return until_timeout(launch, Script(on_signal="exit-0", children=children(launch)), harness)
+def timed_out(launch: Launcher, harness: str, member: bool = False) -> Run:
+    """The harness answers the signal with 0, and one of its children ignores it."""
+    script = Script(on_signal="exit-0", children=[*children(launch), "stubborn"])
+    return until_timeout(launch, script, member, harness=harness)
 
 
-def until_timeout(
-    launch: Launcher,
-    script: Script,
-    harness: str,
-    arrange: Callable[[World], dict[str, Any]] = lambda world: {},
-) -> Run:
+def until_timeout(launch: Launcher, script: Script, member: bool = False, **ask: Any) -> Run:
     """A timeout that fires before the harness is ready proves nothing, so it is made longer."""
     for seconds in limits.TIMEOUTS:
         timeout = max(1, round(seconds * launch.subject.time_scale))
-        world = launch.world()
-        with launch.start(
-            script, world, harness=harness, timeout=timeout, **arrange(world)
-        ) as live:
+        with launch.start(script, launch.world(member=member), timeout=timeout, **ask) as live:
             if live.ready():
                 return _see_out(live, timeout)
-            if live.process.ended - live.process.began < timeout * 0.9:
+            # Sooner than any clock of whole seconds explains: the timeout is not what stops it.
+            if live.process.ended - live.process.began < timeout - 1:
                 break
     raise NotRun(f"with a timeout of {timeout} s, {live.run.mishap}")
 

@@ -92,6 +92,11 @@ def test_signal_death_is_128_plus_n(launch: Launcher, style: str, signum: Signal
     launch(Script(die_of=signum), harness=style).expect_status(128 + signum)
 
 
+@requirement("exit.signal", "member", needs=("user",))
+def test_signal_death_of_a_member(launch: Launcher) -> None:
+    launch(Script(die_of=SIGKILL), world=launch.world(member=True)).expect_status(128 + SIGKILL)
+
+
 def expect_no_success(launch: Launcher, run: Run) -> None:
     require_success(launch, run.harness)
     expect(run.status != 0, "a non-zero status", run.ending)
@@ -107,7 +112,17 @@ def test_interrupted(launch: Launcher, style: str) -> None:
     expect_no_success(launch, signalled(launch, style, SIGINT))
 
 
+@requirement("exit.terminated", "member", needs=("user",))
+def test_terminated_as_member(launch: Launcher) -> None:
+    expect_no_success(launch, signalled(launch, launch.any_harness(), SIGTERM, True))
+
+
 @requirement("exit.timeout")
 def test_timeout(launch: Launcher, style: str) -> None:
     """The harness answers the signal with 0."""
     expect_no_success(launch, timed_out(launch, style))
+
+
+@requirement("exit.timeout", "member", needs=("user",))
+def test_timeout_as_member(launch: Launcher) -> None:
+    expect_no_success(launch, timed_out(launch, launch.any_harness(), True))

@@ -40,6 +40,11 @@ def test_sigint_forwarded(launch: Launcher, style: str) -> None:
     expect_forwarded(signalled(launch, style, SIGINT), SIGINT)
 
 
+@requirement("life.signal-forwarded", "member", needs=("user",))
+def test_forwarded_to_a_member(launch: Launcher) -> None:
+    expect_forwarded(signalled(launch, launch.any_harness(), SIGTERM, True), SIGTERM)
+
+
 def expect_no_survivors(run: Run) -> None:
     expect(
         run.returncode is not None and not run.unheeded,
@@ -62,16 +67,14 @@ def test_no_survivors_after_timeout(launch: Launcher, style: str) -> None:
 @requirement("life.no-survivors", "ignores-SIGTERM", needs=("timeout",))
 def test_no_survivors_of_a_stubborn_harness(launch: Launcher) -> None:
     script = Script(on_signal="ignore", children=children(launch))
-    expect_no_survivors(until_timeout(launch, script, launch.any_harness()))
+    expect_no_survivors(until_timeout(launch, script))
 
 
 @requirement("life.no-survivors", "member", needs=("user",))
 def test_no_survivors_of_a_member(launch: Launcher) -> None:
-    with launch.start(Script(children=children(launch)), launch.world(member=True)) as live:
-        live.require_ready()
-        live.inspect(processes=False)
-        live.stop(SIGTERM)
-        expect_no_survivors(live.aftermath())
+    expect_no_survivors(signalled(launch, launch.any_harness(), SIGTERM, True))
+    if launch.adapter.declares("timeout"):
+        expect_no_survivors(timed_out(launch, launch.any_harness(), True))
 
 
 @requirement("life.no-strays")

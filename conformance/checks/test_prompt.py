@@ -17,7 +17,7 @@ from .scenarios import (
     FAILURE,
     as_member,
     chartered,
-    failing,
+    largest,
     plain,
     signalled,
     timed_out,
@@ -35,7 +35,7 @@ FRAGMENTS = [*AWKWARD.decode().split(" "), " ", "\n", "\r\n", "\r", "-", "a"]
 
 @requirement("prompt.off-argv")
 def test_off_argv(launch: Launcher, harness: str) -> None:
-    """A short prompt, a long one, one beside a charter, and one from a file."""
+    """Short and long prompts, and each option."""
     found = launch.leaks(watched(launch, harness), "prompt", "argv")
     expect_none(found, "the prompt in no process's arguments")
 
@@ -79,7 +79,7 @@ def test_awkward_prompt(launch: Launcher, harness: str) -> None:
 
 @requirement("prompt.intact", "4194304")
 def test_largest_prompt(launch: Launcher, harness: str) -> None:
-    expect_intact(launch.attempt(harness=harness, prompt=marked(4 * MIB)))
+    expect_intact(largest(launch, harness))
 
 
 @requirement("prompt.intact")
@@ -172,37 +172,35 @@ def test_file_private_as_member(launch: Launcher, harness: str) -> None:
     expect_private([as_member(launch, harness)])
 
 
-def expect_removed(launch: Launcher, harness: str, ending: Callable[[], Run]) -> None:
-    if not any(
-        f.role == "prompt" for run in watched(launch, harness) for f in run.files + run.files_left
-    ):
+def expect_removed(seen: list[Run], ending: Callable[[], list[Run]]) -> None:
+    if not any(f.role == "prompt" for run in seen for f in run.files + run.files_left):
         raise NotClaimed("the launcher put the prompt in no file")
-    run = ending()
+    runs = ending()
+    runs[0].require_ended()
+    left = (file for run in runs for file in run.files_left if file.role == "prompt")
+    expected = "no file with the prompt once the launch is over"
+    expect_none([f"{excerpt(str(file.path))} is still there" for file in left], expected)
+
+
+@requirement("prompt.file-removed")
+def test_file_removed(launch: Launcher, harness: str) -> None:
+    """After success and after failure."""
+    runs = watched(launch, harness)
+    expect_removed(runs, lambda: runs)
+
+
+@requirement("prompt.file-removed", "member", needs=("user",))
+def test_file_removed_as_member(launch: Launcher, harness: str) -> None:
+    run = as_member(launch, harness)
     run.require_ended()
-    left = [f"{excerpt(str(f.path))} is still there" for f in run.files_left if f.role == "prompt"]
-    expect_none(left, "no file with the prompt once the launch is over")
-
-
-@requirement("prompt.file-removed", "success")
-def test_file_removed_after_success(launch: Launcher, harness: str) -> None:
-    expect_removed(launch, harness, lambda: plain(launch, harness))
-
-
-@requirement("prompt.file-removed", "charter", needs=("charter",))
-def test_file_removed_beside_a_charter(launch: Launcher, harness: str) -> None:
-    expect_removed(launch, harness, lambda: chartered(launch, harness))
-
-
-@requirement("prompt.file-removed", "failure")
-def test_file_removed_after_failure(launch: Launcher, harness: str) -> None:
-    expect_removed(launch, harness, lambda: failing(launch, harness))
+    expect_removed([run], lambda: [run])
 
 
 @requirement("prompt.file-removed", "SIGTERM", needs=("attached",))
 def test_file_removed_after_sigterm(launch: Launcher, harness: str) -> None:
-    expect_removed(launch, harness, lambda: signalled(launch, harness, signal.SIGTERM))
+    expect_removed(watched(launch, harness), lambda: [signalled(launch, harness, signal.SIGTERM)])
 
 
 @requirement("prompt.file-removed", "timeout", needs=("attached", "timeout"))
 def test_file_removed_after_timeout(launch: Launcher, harness: str) -> None:
-    expect_removed(launch, harness, lambda: timed_out(launch, harness))
+    expect_removed(watched(launch, harness), lambda: [timed_out(launch, harness)])

@@ -8,7 +8,7 @@ from ..rig.launcher import Launcher, shared
 from ..rig.markers import Text, marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import FAILURE, as_member, with_secret
+from .scenarios import FAILURE, as_member, with_options, with_secret
 
 UNNAMED = {"FLEETCHECK_UNNAMED": "1", "DEPLOY_PASSWORD": "made-up"}
 AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()
@@ -53,9 +53,10 @@ def expect_unseen(launch: Launcher, *runs: Run) -> None:
 
 
 @requirement("secret.off-argv")
-def test_off_argv(launch: Launcher, style: str) -> None:
-    """When the launch succeeds, and when the harness fails."""
-    expect_unseen(launch, with_secret(launch, style), with_awkward_secret(launch, False))
+def test_off_argv(launch: Launcher, harness: str) -> None:
+    """When the launch succeeds, and when the harness fails, beside every other option."""
+    alone = [with_secret(launch, harness)] if harness in launch.adapter.styles else []
+    expect_unseen(launch, *alone, with_options(launch, harness), with_awkward_secret(launch, False))
 
 
 @requirement("secret.off-argv", "fault")
@@ -66,8 +67,8 @@ def test_not_in_an_error_message(launch: Launcher) -> None:
 
 
 @requirement("secret.off-argv", "member", needs=("user",))
-def test_off_argv_as_member(launch: Launcher) -> None:
-    expect_unseen(launch, as_member(launch, launch.any_harness()))
+def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
+    expect_unseen(launch, as_member(launch, harness))
 
 
 @requirement("secret.off-inspect")

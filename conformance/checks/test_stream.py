@@ -1,5 +1,6 @@
 """The harness's streams reach the caller as they are."""
 
+from signal import SIGTERM
 from typing import Literal
 
 import pytest
@@ -13,11 +14,14 @@ from .scenarios import (
     AWKWARD_OUTPUT,
     COMPLAINT,
     LONG,
+    as_member,
     chartered,
     chartered_works,
     failing,
     holds,
     plain,
+    signalled,
+    timed_out,
     watched,
 )
 
@@ -47,7 +51,24 @@ def test_exact(launch: Launcher, harness: str) -> None:
 @requirement("stream.exact", "large")
 def test_large_output(launch: Launcher, style: str) -> None:
     """The harness exits the moment that it has written, so the end is still in the pipe."""
-    expect_exact(launch(Script(stdout=marked(3 * MIB).data), harness=style))
+    said = marked(LONG)
+    run = launch(Script(stdout=marked(3 * MIB).data, stderr=said.data + b"\n"), harness=style)
+    expect_exact(run)
+    whole = all(marker in run.stderr for marker in said.markers)
+    expect(whole, "the start, middle and end of the harness's stderr", run.ending)
+
+
+@requirement("stream.exact", "stopped")
+def test_nothing_added_when_stopped(launch: Launcher, style: str) -> None:
+    runs = [signalled(launch, style, SIGTERM)]
+    runs += [timed_out(launch, style)] if launch.adapter.declares("timeout") else []
+    for run in runs:
+        expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
+
+
+@requirement("stream.exact", "member", needs=("user",))
+def test_exact_as_member(launch: Launcher, harness: str) -> None:
+    expect_exact(as_member(launch, harness))
 
 
 @requirement("stream.no-deadlock")

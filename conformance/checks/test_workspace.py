@@ -69,10 +69,14 @@ def test_identity(launch: Launcher) -> None:
     drop = make_directory(world.stage / "drop", 0o777)
     with launch.start(world=world) as live:
         live.ready()
-        live.run.expect_started()
+        told = live.run.expect_started()
         reads = live.ask(*(("read", f"{STAGE}/group-{gid}") for gid in groups))
         [(wrote, why)] = live.ask(("write", f"{STAGE}/drop/made", b""))
         live.finish()
+    for kind, (real, effective) in (("uid", told.uids), ("gid", told.gids)):
+        expect(
+            real == effective, f"one {kind}", f"the effective one is {effective}, the real {real}"
+        )
     expect(wrote, "the harness to make a file, to show its uid", str(why))
     owner = (drop / "made").stat().st_uid
     expect(owner == member.uid, f"uid {member.uid} ({member.name})", f"uid {owner}")

@@ -76,6 +76,9 @@ class Fake:
         facts = {
             "argv": sys.argv[1:],
             "env": dict(os.environ),
+            "uids": (os.getuid(), os.geteuid()),
+            "gids": (os.getgid(), os.getegid()),
+            "stdin_file": os.path.realpath("/dev/fd/0") if os.path.isfile("/dev/fd/0") else None,
             "streams": [(os.isatty(fd), _identity(fd)) for fd in (0, 1, 2)],
         }
         if script["hold"] == "start":
@@ -203,7 +206,7 @@ class Fake:
             os.close(kin)
             return
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(signum, signal.SIG_DFL)
+            signal.signal(signum, signal.SIG_IGN if kind == "stubborn" else signal.SIG_DFL)
         if kind == "setsid":
             os.setsid()
         nothing = os.open(os.devnull, os.O_RDWR)

@@ -4,7 +4,7 @@ import grp
 import os
 import pwd
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import UsageError
@@ -28,6 +28,7 @@ class People:
     member: Account  # with the worktree group as its own
     group: str
     stranger: Account
+    alone: bool  # no other account is in that group
 
 
 def _account(name: str) -> Account:
@@ -53,9 +54,9 @@ def find_people(wanted: Member, source: str) -> People | None:
         raise UsageError(f"{source}: member: name two accounts other than root and the caller")
     if group.gr_gid in os.getgrouplist(stranger.name, stranger.gid):
         raise UsageError(f"{source}: member.stranger: name an account outside {group.gr_name}")
-    return People(
-        Account(member.name, member.uid, group.gr_gid, member.home), group.gr_name, stranger
-    )
+    in_group = {*group.gr_mem, *(e.pw_name for e in pwd.getpwall() if e.pw_gid == group.gr_gid)}
+    alone = in_group <= {member.name, "root"}
+    return People(replace(member, gid=group.gr_gid), group.gr_name, stranger, alone)
 
 
 def can_sudo() -> bool:

@@ -148,11 +148,7 @@ def _check_sense(adapter: Adapter) -> None:
         if not (adapter.options.image or adapter.mentions("image")):
             raise _Wrong("options.image", 'the fakes come in an image; add ["--image", "{image}"]')
     else:
-        container_keys = {
-            "engine": adapter.engine,
-            "base_image": adapter.base_image,
-            "options.image": adapter.options.image,
-        }
+        container_keys = {"engine": adapter.engine, "base_image": adapter.base_image}
         for key in filter(container_keys.get, container_keys):
             raise _Wrong(key, 'it needs isolation = "container"; add that, or drop this key')
     for name in (*adapter.env, *adapter.pass_env):

@@ -60,9 +60,9 @@ class Invocation(NamedTuple):
 def invoke(subject: Subject, world: World, ask: Ask) -> Invocation:
     adapter = subject.adapter
     fakes = world.install_fakes(subject.fakes, ask.breakage, ask.fakes_directory)
+    # The relative entry serves where a sandbox moves the directory, or its name has a colon.
     path = [str(fakes), *([] if ask.breakage else [str(subject.fakes)])]
-    if ":" in path[0]:  # PATH cannot hold it
-        path = [*path[1:], str(fakes.relative_to(world.workdir))]
+    path = [*(entry for entry in path if ":" not in entry), str(fakes.relative_to(world.workdir))]
     in_image = subject.images is not None and not ask.bare
     values = subject.constants | {
         "harness": ask.harness,
@@ -102,7 +102,7 @@ def _give(world: World, name: str, text: Text) -> str:
 
 
 def _options(subject: Subject, world: World, ask: Ask) -> list[tuple[str, dict[str, str]]]:
-    given: list[tuple[str, dict[str, str]]] = [("image", {})]
+    given: list[tuple[str, dict[str, str]]] = [("image", {})] if subject.images else []
     if ask.stdin and not subject.adapter.mentions("prompt_file"):
         given.append(("prompt_file", {}))
     if ask.charter:

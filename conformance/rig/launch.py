@@ -30,7 +30,7 @@ class Launch:
         ask: Ask,
     ) -> None:
         self.world = world
-        self.run = Run(ask.harness, ask.texts)
+        self.run = Run(ask.harness, ask.texts, world.workdir)
         self._subject, self._ask = subject, ask
         self._detached = subject.adapter.detached and not ask.bare
         self._engine = None if ask.bare else subject.engine
@@ -41,7 +41,9 @@ class Launch:
         self._reports = b""
         world.launches += 1
         argv, env, stdin = invoke(subject, world, ask)
-        self._search = observers.FileSearch(world, ask.texts, [subject.constants["scratch"]])
+        self._search = observers.FileSearch(
+            world, ask.texts, [subject.constants[n] for n in ("scratch", "here")]
+        )
         self._channel = Channel(world, script, self.run)
         reports = None
         if ask.trace and self._engine:
@@ -165,7 +167,8 @@ class Launch:
         """While the harness holds still, search for the markers."""
         run, told = self.run, self.run.told
         sources = [told.prompt_file, *(source for _, source in told.instructions)]
-        run.files += self._search.everywhere(source.path for source in sources if source)
+        hints = [told.stdin_file, *(source.path for source in sources if source)]
+        run.files += self._search.everywhere(filter(None, hints))
         for details in self._containers():
             run.saw_container = True
             run.sightings += observers.in_container(run.texts, details)

@@ -32,6 +32,7 @@ class Launcher:
     def __init__(self, subject: Subject, wardens: Wardens, stack: ExitStack) -> None:
         self.subject, self.adapter, self.wardens = subject, subject.adapter, wardens
         self.stack = stack  # lasts as long as the check
+        self.runs: list[Run] = []
         self.launches = 0
         self.seconds = 0.0
         self.evidence: Literal["traced", "sampled"] | None = None
@@ -72,6 +73,7 @@ class Launcher:
             ask.post = ask.post._replace(groups=groups, sudo=self.subject.sudo)
         with ExitStack() as stack, self.wardens.lend(ask.post) as warden:
             live = Launch(stack, self.subject, warden, world, script, ask)
+            self.runs.append(live.run)
             try:
                 yield live
             finally:

@@ -119,19 +119,24 @@ class FileSearch:
                 if stat.S_ISREG(info.st_mode) and info.st_size > 0:
                     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                         content = file.read(LARGEST_FILE)
+                    above = path.parent.stat()
+                    modes = (above.st_mode & 0o777, info.st_mode & 0o777)
+                    groups = (above.st_gid, info.st_gid)
                     found += [
-                        FoundFile(role, path, info.st_ino, self._exposure(path))
+                        FoundFile(role, path, info.st_ino, self._exposure(path), modes, groups)
                         for role, text in self._texts.items()
                         if text.find(content)
                     ]
         return found
 
     def _exposure(self, path: Path) -> str | None:
-        """Who can read it, beside its owner and the member's group, by every mode on the way."""
+        """Who can read it, beside its owner and the member, by every mode on the way."""
         people = self._world.people
         steps = [(path, 4), *((parent, 1) for parent in path.parents)]
         modes = [(_permissions(step), step.stat().st_gid, bit) for step, bit in steps]
-        groups = {gid for _, gid, _ in modes} - ({people.member.gid} if people else set())
+        groups = {gid for _, gid, _ in modes} - (
+            {people.member.gid} if people and people.alone else set()
+        )
         for group in (None, *sorted(groups)):
             if all((mode >> 3 if gid == group else mode) & bit for mode, gid, bit in modes):
                 who = "every user" if group is None else f"group {group}"
@@ -157,5 +162,5 @@ def litter(world: World) -> list[str]:
         for directory, place in (places | {world.workdir: "the working directory"}).items()
         if directory.is_dir()
         for path in sorted(directory.iterdir())
-        if path != world.stage and not path.name.startswith(RUNTIME_CACHES)
+        if path not in (world.stage, world.workdir) and not path.name.startswith(RUNTIME_CACHES)
     ]

@@ -10,6 +10,7 @@ from .markers import Text
 from .process import Identity
 
 Action = tuple[Any, ...]  # a name from `fakes.actions` or `fakes.wire`, and its arguments
+Child = Literal["plain", "setsid", "stubborn", "holds-stdout"]
 Role = Literal["prompt", "charter", "secret"]
 
 
@@ -20,7 +21,7 @@ class Script:
     hold: Literal["start", "ready"] | None = "ready"  # where it waits for the suite
     flood: int = 0  # bytes to each stream, before it reads anything
     read_prompt: bool = True  # or it closes stdin unread
-    children: Sequence[Literal["plain", "setsid", "holds-stdout"]] = ()
+    children: Sequence[Child] = ()
     actions: Sequence[Action] = ()
     early_stdout: bytes = b""
     on_signal: Literal["die", "exit-0", "ignore"] = "die"
@@ -44,7 +45,10 @@ class Testimony:
     argv: list[str]
     env: dict[str, str]
     cwd: Source
+    uids: tuple[int, int]  # real and effective
+    gids: tuple[int, int]
     terminals: list[Identity]
+    stdin_file: str | None
     channel: str
     prompt: bytes
     prompt_file: Source | None
@@ -62,6 +66,8 @@ class FoundFile(NamedTuple):
     path: Path
     inode: int
     exposure: str | None  # who else can read it
+    modes: tuple[int, int]  # its directory's and its own
+    groups: tuple[int, int]
 
 
 def excerpt(data: bytes | bytearray | str, most: int = 200) -> str:
@@ -106,6 +112,7 @@ class Run:
 
     harness: str
     texts: dict[Role, Text]
+    workdir: Path
     arrived: bool = False
     refusal: str | None = None
     testimony: Testimony | None = None

@@ -67,7 +67,7 @@ class World:
         self.temp = make_directory(self.root / "t", 0o1777)
         self.worktree_root = make_directory(self.root / "fleet")
         self.inputs = make_directory(self.root / "given")
-        self.workdir = make_directory(self.root / name)
+        self.workdir = make_directory((self.worktree_root if people else self.root) / name)
         self.stage = make_directory(self.workdir / STAGE)
         self.launches = 0
         if people and os.geteuid() == 0:
