@@ -241,3 +241,6 @@ class Launch:
         if self._engine and (self._owned or self._channel.alive or self.run.returncode is None):
             self._containers()
             self._engine.remove(self._owned)
+        if self._engine and self._engine.name == "podman" and self.run.returncode is not None:
+            # Podman's own clean-up is still among the launch's descendants; let it finish.
+            self.until(lambda: self.process.alone, limits.SETTLE)

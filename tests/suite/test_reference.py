@@ -4,6 +4,7 @@ import glob
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -91,3 +92,29 @@ def test_plain_pytest_gives_the_same_verdicts():
     assert done.returncode == 1
     assert "2 failed, 4 passed" in done.stdout
     assert "fault.not-executable[claude-no-run-bit]  MUST" in done.stdout
+
+
+@pytest.mark.parametrize("name", ["docker", "podman"])
+def test_two_runs_at_once_on_a_base_image_without_python(tmp_path, select_runtime, name):
+    """Neither disturbs the other, or a container that is somebody else's."""
+    _, image, env = select_runtime(name)
+    reference = (ROOT / f"conformance/adapters/{name}.toml").read_text()
+    adapter = tmp_path / "adapter.toml"
+    adapter.write_text(f'base_image = "{image}"\nharnesses = ["codex"]\n{reference}')
+    ids = {"charter.separate", "fault.not-executable", "life.killed", "secret.off-inspect"}
+
+    def run(folder):
+        (tmp_path / folder).mkdir()
+        return check(tmp_path / folder, adapter, "-j2", *(f"--only={id}" for id in ids), env=env)
+
+    started = engines.ask(env, name, "run", "--detach", "--network=none", image, "sleep", "1000")
+    bystander = started.stdout.decode().strip()
+    try:
+        with ThreadPoolExecutor() as pool:
+            for verdict in pool.map(run, "ab"):
+                assert verdict.having("pass") == ids, verdict.output
+        state = engines.ask(env, name, "inspect", "--format={{.State.Running}}", bystander)
+        assert state.stdout.strip() == b"true"
+    finally:
+        engines.ask(env, name, "kill", bystander)
+        engines.ask(env, name, "rm", bystander)
