@@ -7,6 +7,7 @@ import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
@@ -140,15 +141,18 @@ class Launcher:
     def watch(self, script: Script, member: bool = False, **ask: Any) -> Run:
         """A launch under every observer."""
         # Tracing without root disables sudo and newuidmap, so a launcher gets a second chance.
+        failures = []
         for trace in (True, False):
             with self.start(script, self.world(member=member), trace=trace, umask=0, **ask) as live:
                 if live.ready():
                     live.inspect()
                     live.finish()
                     return live.aftermath()
+                failures.append(live.run)
                 if not live.process.traced or live.run.arrived:
                     break
-        return live.run
+        # The first has the files that were seen on the way; the last, the reason that stands.
+        return replace(failures[-1], files=failures[0].files)
 
     def leaks(self, runs: Sequence[Run], role: Any, *places: str) -> list[str]:
         """`Run.leaks` for several, noting how well they were watched. The first must be telling."""
