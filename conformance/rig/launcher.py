@@ -152,7 +152,7 @@ class Launcher:
                 if not live.process.traced or live.run.arrived:
                     break
         # The first has the files that were seen on the way; the last, the reason that stands.
-        return replace(failures[-1], files=failures[0].files)
+        return replace(failures[-1], files=failures[0].files, workdir=failures[0].workdir)
 
     def leaks(self, runs: Sequence[Run], role: Any, *places: str) -> list[str]:
         """`Run.leaks` for several, noting how well they were watched. The first must be telling."""
