@@ -16,6 +16,8 @@ from pathlib import Path
 
 import psutil
 
+from conformance.adapters import obstacle
+
 # crun refuses hybrid cgroups, and a sandboxed machine may not raise its limits.
 PODMAN_CONF = """[engine]
 runtime = "runc"
@@ -128,9 +130,12 @@ def configure_podman(folder):
 def podman():
     require("podman")
     env = _named("CONTAINERS_CONF", "CONTAINERS_STORAGE_CONF")
-    if (env or os.geteuid() != 0) and ask(env, "podman", "info").returncode == 0:
-        yield env
-        return
+    if env or os.geteuid() != 0:
+        if (problem := obstacle("podman")) is None:
+            yield env
+            return
+        if os.geteuid() != 0:
+            raise Unavailable(problem)
     require("runc", root=True)
     with public_folder() as folder:
         env = configure_podman(folder)

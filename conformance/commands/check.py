@@ -99,7 +99,8 @@ def check(args: argparse.Namespace) -> int:
     if args.report:
         _make_directory(args.report)
     notes = []
-    if not args.adapters and not args.runtime:
+    unnamed = not args.adapters and not args.runtime
+    if unnamed:
         obstacles = {runtime: adapters.obstacle(runtime) for runtime in adapters.RUNTIMES}
         args.runtime = [runtime for runtime, why in obstacles.items() if why is None]
         notes = [f"Left out {runtime}: {why}" for runtime, why in obstacles.items() if why]
@@ -118,6 +119,11 @@ def check(args: argparse.Namespace) -> int:
     if status == pytest.ExitCode.INTERRUPTED:
         print("fleetcheck: interrupted; there is no verdict", file=sys.stderr)
         return 130
+    if unnamed:  # an engine can answer, and still be unable to build the suite's images
+        notes += [
+            f"Left out {s.adapter.engine}: {s.obstacle}" for s in ledger.subjects if s.obstacle
+        ]
+        ledger.subjects = [subject for subject in ledger.subjects if not subject.obstacle]
     known = {name: catalogue.known for name, catalogue in ledger.catalogues.items()}
     for flag in ("--only", "--skip"):
         cases.check_selectors(flag, selectors[flag], [id for own in known.values() for id in own])

@@ -70,6 +70,11 @@ def try_out(name: str) -> None:
     """Podman answers `info` even where it can start nothing, so it has to start something."""
     locate(name, {})
     if name == "podman":
+        ranges = ask(["podman", "info", "--format={{len .Host.IDMappings.UIDMap}}"])
+        if os.geteuid() != 0 and ranges in ("0", "1"):
+            raise NotRun(
+                "rootless podman needs ranges for this user in /etc/subuid and /etc/subgid"
+            )
         # Its own init program is static, so an empty directory will do for an image.
         with tempfile.TemporaryDirectory(prefix="fleetcheck-trial-") as empty:
             ask(
