@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from conformance.rig.accounts import can_sudo
+
 from ..report.manual import ROOT, code_blocks
 from .project import BASELINE, FLAWED, SOUND, succeed
 
@@ -58,7 +60,8 @@ def test_actionlint_accepts_the_action_and_the_manual_s_workflow(tmp_path, need,
     assert succeed("actionlint", cwd=tmp_path) == ""
 
 
-def test_the_action_gates_and_reports(project, run_action, tmp_path):
+def test_the_action_gates_and_reports(project, run_action, tmp_path, need):
+    need(root=not can_sudo())
     project.adopt(SOUND)
     adapter = project.folder / "fleetcheck.toml"
     (project.folder / "a $b.toml").write_text(adapter.read_text().replace("my-launcher", "sound"))
