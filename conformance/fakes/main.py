@@ -55,7 +55,10 @@ class Fake:
                 os.open(os.devnull, os.O_RDWR)
         self.pipes = f"{stage}/{self.script['slot']}"
         self.events = self._open("events", os.O_WRONLY)
-        self.orders = open(self._open("orders", os.O_RDONLY), "rb")  # noqa: SIM115
+        self.orders = self._open("orders", os.O_RDONLY)
+        self.wakeup, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake)
         self.intake = Intake()
         self.written = b""
 
@@ -157,13 +160,20 @@ class Fake:
     def hold(self) -> None:
         """Keep still, doing as the suite asks, until it says to go on."""
         while True:
-            size = self.orders.read(4)
-            if not size:
-                os._exit(1)
-            actions = marshal.loads(self.orders.read(int.from_bytes(size, "big")))
+            actions = marshal.loads(self.receive(int.from_bytes(self.receive(4), "big")))
             if actions is None:
                 return
             self.tell("answers", answers=self.act(actions))
+
+    def receive(self, size: int) -> bytes:
+        """In a plain read, Python would sit on a signal that came just before the system call."""
+        data = b""
+        while len(data) < size:
+            if self.wakeup in select.select([self.orders, self.wakeup], [], [])[0]:
+                os.read(self.wakeup, 64)
+            else:
+                data += os.read(self.orders, size - len(data)) or os._exit(1)
+        return data
 
     def act(self, actions: list[tuple[Any, ...]]) -> list[object]:
         if not actions:
