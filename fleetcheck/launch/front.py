@@ -22,6 +22,8 @@ def launch(request: Request) -> NoReturn:
     for signum in waited_for:  # an ignored signal would never arrive
         signal.signal(signum, lambda *_: None)
     lifeline, tell = os.pipe()
+    if request.options.runtime not in ENGINES:
+        system.adopt_orphans()
     gc.freeze()  # a collection would make the keeper copy every page
     keeper = os.fork()
     if keeper == 0:
@@ -30,8 +32,6 @@ def launch(request: Request) -> NoReturn:
         with suppress(OSError):
             _report(result, request)
         os._exit(result.status)
-    if request.options.runtime not in ENGINES:
-        system.adopt_orphans()
     while (returncode := dict(strays.reap()).get(keeper)) is None:
         signum, from_keyboard = system.next_signal(waited_for)
         with suppress(OSError):
