@@ -1,5 +1,6 @@
 """From pytest's items to the contract's cases: their names, and which of them a run is about."""
 
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,7 +88,17 @@ def select(
             reason = subject.adapter.why_unclaimed(REQUIREMENTS[id])
             if reason and wanted(id):
                 catalogues[subject.adapter.name].unclaimed[id] = reason
-    return kept, catalogues
+    return sorted(kept, key=_turn), catalogues
+
+
+def _turn(item: pytest.Item) -> float:
+    """Scattered, so that some checks work while others wait, and few want one shared launch at
+    once. The families with long waits come early enough for no worker to be left alone with one."""
+    mark = item.get_closest_marker("requirement")
+    if mark is None:
+        return 0
+    slow = mark.args[0].startswith(("host.", "life."))
+    return zlib.crc32(item.name.encode()) * (0.7 if slow else 1)
 
 
 def check_selectors(

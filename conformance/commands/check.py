@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 SUITE = Path(__file__).resolve().parent.parent
 PACKAGE = __name__.partition(".")[0]
-SLOW_FIRST = ("host", "life")  # so that no worker is left alone with a long wait at the end
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
@@ -179,8 +178,7 @@ def _modules(args: argparse.Namespace) -> list[Path]:
     """Only the families that are named, unless a baseline has to know every case."""
     named = {selector.partition(".")[0] for selector in args.only + args.skip}
     families = named if args.only and not args.baseline else FAMILIES
-    order = sorted(families, key=lambda name: (name not in SLOW_FIRST, name))
-    return [path for name in order for path in sorted(SUITE.glob(f"checks/test_{name}*.py"))]
+    return [path for name in sorted(families) for path in sorted(SUITE.glob(f"checks/test_{name}*.py"))]
 
 
 def _jobs(args: argparse.Namespace) -> int:

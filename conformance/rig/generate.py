@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+import pytest
+
 from ..errors import NotRun, Violation
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ def for_all(
 ) -> None:
     """Raises the violation of the smallest example found."""
     import hypothesis
+    from hypothesis.internal.conjecture import providers
 
     outcomes: dict[str, Violation | None] = {}
     obstacles: list[NotRun] = []
@@ -47,7 +50,11 @@ def for_all(
         if known := outcomes.get(key):
             raise Violation(known.expected, known.seen)
 
-    run()
+    # Hypothesis also draws the literals of whatever modules are loaded. Those differ from worker to
+    # worker, so a seed would not repeat, and to find them takes longer than all the rest.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(providers, "is_local_module_file", lambda path: False, raising=False)
+        run()
     if obstacles:
         raise obstacles[0]
 

@@ -1,17 +1,18 @@
 """Markers: random strings planted in a prompt, charter or secret, and sought elsewhere."""
 
 import base64
-import secrets
+import random
 import string
 from dataclasses import dataclass
 from functools import cached_property
 
 FILLER = "Keep \"quotes\", 'ticks', $(this), `that`, \\n, %s and é 日本 as they are.\n".encode()
+_LETTERS = (string.ascii_letters + string.digits).encode()
 
 
 def new_marker() -> bytes:
     """Never from the seed: two runs on one machine must not find each other's."""
-    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(16)).encode()
+    return bytes(random.SystemRandom().choices(_LETTERS, k=16))
 
 
 def _spellings(marker: bytes) -> list[bytes]:
