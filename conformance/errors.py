@@ -1,7 +1,7 @@
 """The ways in which a check or a command ends early, divided by blame."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 
 class UsageError(Exception):
@@ -29,6 +29,14 @@ class Gap(NotRun):
 
 class NotClaimed(Exception):
     """The requirement does not apply to this launcher."""
+
+
+def holds(check: Callable[[], object], owner: str) -> None:
+    """A control that another requirement is about: if it fails, that one says so."""
+    try:
+        check()
+    except Violation as violation:
+        raise NotRun(f"its control failed; see {owner} ({violation.seen})") from None
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:

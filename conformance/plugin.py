@@ -18,6 +18,7 @@ from . import cases
 from .adapters import RUNTIMES, adapter_for
 from .errors import Gap, NotClaimed, NotRun, UsageError, Violation
 from .ledger import Entry, Ledger
+from .report.findings import fields
 from .report.model import Case, requirement_of
 from .report.text import printable
 from .requirements import REQUIREMENTS
@@ -178,11 +179,5 @@ def pytest_runtest_makereport(
 
 def _explain(case: Case) -> str:
     requirement = REQUIREMENTS[requirement_of(case.id)]
-    rows = {
-        "expected": case.expected,
-        "seen": case.seen,
-        "why": requirement.why,
-        "fix": requirement.fix,
-    }
     lines = [f"{case.id}  {requirement.level}", requirement.sentence]
-    return "\n".join(lines + [f"{label:9}{text}" for label, text in rows.items()])
+    return "\n".join(lines + [f"{label:9}{text}" for label, text in fields(case)])

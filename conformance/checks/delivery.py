@@ -1,13 +1,12 @@
 """Whether a charter arrived."""
 
+from ..errors import holds
 from ..rig.record import Run, difference, expect
-from .scenarios import holds
 
 
 def expect_delivered(run: Run) -> None:
     told, charter = run.expect_started(), run.texts["charter"]
-    places = [told.prompt, *(text for text, _ in told.instructions)]
-    pieces = [text for text in places if charter.find(text)]
+    pieces = [text for text in told.read if charter.find(text)]
     expect(pieces, f"the charter among what {run.harness} reads", f"{run.harness} ran without it")
     best = max(pieces, key=len)
     start = max(0, best.find(charter.markers[0]))

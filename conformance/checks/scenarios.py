@@ -1,10 +1,9 @@
 """Launches that answer more than one requirement."""
 
 import signal
-from collections.abc import Callable
 from typing import Any
 
-from ..errors import NotRun, Violation
+from ..errors import NotRun
 from ..rig import limits
 from ..rig.launch import Launch
 from ..rig.launcher import Launcher, plain, shared
@@ -64,7 +63,7 @@ def watched(launch: Launcher, harness: str) -> list[Run]:
     """Every launch of this harness, as the caller, that is fully observed and ends by itself."""
     declares = launch.adapter.declares
     runs = [plain(launch, harness)]
-    runs[0].told  # noqa: B018
+    runs[0].require_started()
     runs += [failing(launch, harness), largest(launch, harness)]
     if declares("charter"):
         runs += [chartered(launch, harness), large_charter(launch, harness)]
@@ -143,11 +142,3 @@ def _see_out(live: Launch, timeout: int) -> Run:
     live.inspect(processes=False)
     live.wait_for_stop(after=timeout)
     return live.aftermath()
-
-
-def holds(check: Callable[[], object], owner: str) -> None:
-    """A control that another requirement is about: if it fails, that one says so."""
-    try:
-        check()
-    except Violation as violation:
-        raise NotRun(f"its control failed; see {owner} ({violation.seen})") from None

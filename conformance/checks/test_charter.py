@@ -106,7 +106,9 @@ def test_separate(launch: Launcher, harness: str) -> None:
             raise NotRun(f"this check's launch proved nothing: {first.run.mishap}")
         with launch.start(Script(hold=None), world, harness=harness, charter=marked()) as second:
             # A launcher may also make the second wait its turn.
-            second.until(lambda: second.run.arrived or second.process.returncode, limits.FINISH)
+            second.until(
+                lambda: second.run.arrived or second.process.returncode, limits.PLAIN.finish
+            )
             if second.run.arrived or launch.adapter.detached:
                 second.ready()
                 second.finish()

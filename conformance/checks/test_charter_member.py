@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import NotClaimed
+from ..errors import NotClaimed, holds
 from ..rig.accounts import give_to_group, succeeds_as
 from ..rig.adapter import placeholders
 from ..rig.launch import Launch
@@ -17,7 +17,7 @@ from ..rig.record import FoundFile, Run, Source, excerpt, expect, expect_none
 from ..rig.world import World
 from . import requirement
 from .delivery import require_delivered
-from .scenarios import as_member, chartered, holds
+from .scenarios import as_member, chartered
 
 
 def charter_source(run: Run) -> Source:

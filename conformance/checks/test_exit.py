@@ -5,6 +5,7 @@ from signal import SIGINT, SIGKILL, SIGSEGV, SIGTERM, Signals
 
 import pytest
 
+from ..errors import holds
 from ..rig.launcher import Launcher
 from ..rig.record import Run, Script, expect
 from . import requirement
@@ -14,7 +15,6 @@ from .scenarios import (
     as_member,
     exiting,
     failing,
-    holds,
     plain,
     signalled,
     timed_out,
@@ -27,7 +27,7 @@ OWN_BAND = (125, 126, 127)
 
 
 def expect_verbatim(run: Run, status: int) -> None:
-    run.told  # noqa: B018
+    run.require_started()
     run.expect_status(status)
     expect_no_fault_line(run)
 

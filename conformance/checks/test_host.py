@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, groupby
 
-from ..errors import NotRun, Violation
+from ..errors import NotRun, Violation, holds
 from ..rig import limits
 from ..rig.addresses import ECHO_PORT, ORIGIN
 from ..rig.generate import examples, words
@@ -16,7 +16,6 @@ from ..rig.names import Name, around, malformed
 from ..rig.record import Action, excerpt, expect, expect_none
 from ..vectors import load
 from . import requirement
-from .scenarios import holds
 
 ALLOWED, SUFFIX = "allowed.test", "example.test"
 RULES = [ALLOWED, f"*.{SUFFIX}"]

@@ -108,7 +108,7 @@ def test_killed(launch: Launcher, style: str) -> None:
         live.require_ready()
         live.process.signal(SIGKILL)
         stopped = live.harness_ends(limits.KILLED)
-        live.until(lambda: live.process.alone, limits.SETTLE if stopped else 0)
+        live.until(lambda: live.process.alone, limits.PLAIN.settle if stopped else 0)
     expect(stopped, f"the harness to stop within {limits.KILLED} seconds", "it still runs")
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from signal import SIGTERM
 
-from ..errors import NotRun
+from ..errors import NotRun, holds
 from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import Action, Run, Script, excerpt, expect, expect_none
 from ..rig.state import State
 from ..rig.world import make_directory, make_file
 from . import requirement
-from .scenarios import holds, until_timeout
+from .scenarios import until_timeout
 
 
 def writing(state: State, content: bytes) -> Action:

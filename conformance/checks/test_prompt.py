@@ -92,7 +92,7 @@ def test_sizes_around_the_limits(launch: Launcher, style: str, size: int) -> Non
 def test_prompt_beside_a_charter(launch: Launcher, harness: str) -> None:
     """The charter and a separator may come first."""
     run = chartered(launch, harness)
-    run.told  # noqa: B018
+    run.require_started()
     expect_intact(run)
 
 
@@ -155,7 +155,7 @@ def test_unread_prompt_does_not_hide_the_failure(launch: Launcher, stdin_harness
 
 def expect_private(runs: list[Run]) -> None:
     files = [file for run in runs for file in run.files if file.role == "prompt"]
-    runs[0].told  # noqa: B018
+    runs[0].require_started()
     if not files:
         raise NotClaimed("the launcher put the prompt in no file")
     exposed = [file.exposure for file in files if file.exposure]

@@ -39,7 +39,7 @@ def test_awkward_value(launch: Launcher) -> None:
 
 @requirement("secret.delivered", "member", needs=("user",))
 def test_delivered_to_a_member(launch: Launcher) -> None:
-    as_member(launch, launch.any_harness()).told  # noqa: B018
+    as_member(launch, launch.any_harness()).require_started()
     expect_delivered(with_awkward_secret(launch, True))
 
 

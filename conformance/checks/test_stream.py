@@ -5,6 +5,7 @@ from typing import Literal
 
 import pytest
 
+from ..errors import holds
 from ..rig import limits
 from ..rig.launcher import HELLO, Launcher
 from ..rig.markers import marked
@@ -18,7 +19,6 @@ from .scenarios import (
     chartered,
     chartered_works,
     failing,
-    holds,
     plain,
     signalled,
     timed_out,
@@ -76,7 +76,7 @@ def test_no_deadlock(launch: Launcher, style: str) -> None:
     size = LONG if plain(launch, style).told.channel == "argv" else MIB
     run = launch.attempt(Script(flood=MIB), harness=style, prompt=marked(size))
     if not run.arrived:
-        run.told  # noqa: B018
+        run.require_started()
     progress = f"{len(run.stdout):,} bytes of stdout and {len(run.stderr):,} of stderr arrived"
     finished = run.harness_stdout is not None and run.returncode is not None
     expect(
@@ -102,7 +102,7 @@ def test_tty(launch: Launcher, style: str, terminals: str) -> None:
         piped = launch(harness=style, prompt=prompt).told.prompt
         holds(lambda: expect_same("the prompt", prompt, piped), "prompt.intact")
         expect_same("the prompt", prompt, told.prompt)
-    run.status  # noqa: B018
+    run.expect_exited()
 
 
 @requirement("stream.stdin")

@@ -178,7 +178,9 @@ def _modules(args: argparse.Namespace) -> list[Path]:
     """Only the families that are named, unless a baseline has to know every case."""
     named = {selector.partition(".")[0] for selector in args.only + args.skip}
     families = named if args.only and not args.baseline else FAMILIES
-    return [path for name in sorted(families) for path in sorted(SUITE.glob(f"checks/test_{name}*.py"))]
+    return [
+        path for name in sorted(families) for path in sorted(SUITE.glob(f"checks/test_{name}*.py"))
+    ]
 
 
 def _jobs(args: argparse.Namespace) -> int:

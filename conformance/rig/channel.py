@@ -34,6 +34,10 @@ class Channel:
         lines = dataclasses.asdict(script) | {"slot": slot, "die_of": int(script.die_of)}
         make_file(world.stage / "script", marshal.dumps(lines))
 
+    @property
+    def all_gone(self) -> bool:
+        return not (self.alive or self.has_children)
+
     def attach(self, process: Process) -> None:
         self._process = process
         self._outlet = process.add_outlet(self._orders)

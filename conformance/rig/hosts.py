@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
-from ..errors import Gap, NotRun, Violation
+from ..errors import Gap, NotRun, Violation, holds
 from . import limits
 from .addresses import ORIGIN
 from .launch import Launch
@@ -141,15 +141,6 @@ class Proxy:
             not failures, "each allowed name to reach its origin", "; ".join(failures[:3]) + hint
         )
 
-    def require_reach(self, *hosts: str) -> None:
-        """The other checks' control: a probe that could not have succeeded proves nothing."""
-        try:
-            self.expect_reach(hosts)
-        except Violation as violation:
-            raise NotRun(
-                f"an allowed name does not get through; see host.enforced ({violation.seen})"
-            ) from None
-
 
 class Egress:
     """Starts proxies by one route: "launch" (`allow_host`) or "proxy" (`hosts.proxy`)."""
@@ -171,7 +162,7 @@ class Egress:
         """A proxy that has been seen to let an allowed name through."""
         try:
             with self.proxy(rules) as proxy:
-                proxy.require_reach(allowed)
+                holds(lambda: proxy.expect_reach([allowed]), "host.enforced")
                 yield proxy
         except Unstarted as failure:
             raise NotRun(f"there is no proxy to ask; see host.enforced ({failure.seen})") from None

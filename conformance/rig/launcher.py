@@ -42,7 +42,7 @@ class Launcher:
     def __call__(self, script: Script = SUCCEED, **ask: Any) -> Run:
         """One whole launch, in which the harness has to start."""
         run = self.attempt(script, **ask)
-        run.told  # noqa: B018
+        run.require_started()
         return run
 
     def attempt(self, script: Script = SUCCEED, **ask: Any) -> Run:

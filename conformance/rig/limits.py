@@ -1,10 +1,18 @@
-"""Every time limit of the suite, in seconds before `--time-scale`. Only a failure waits one out."""
+"""Every time limit of the suite, in seconds before `--time-scale`."""
 
-START = 20  # for the harness to be ready, or a broker or proxy to answer
-FINISH = 10  # for the launcher to return once the harness has exited
-STOP = 5  # the same after a signal or a timeout, on top of the adapter's `grace`
-SETTLE = 3  # for processes, files and containers to go once the launcher has returned
-ENGINE = 3  # those four are this many times as long for a container: a busy engine is slow
+from typing import NamedTuple
+
+
+class LaunchLimits(NamedTuple):
+    start: float  # for the harness to be ready
+    finish: float  # for the launcher to return once the harness has exited
+    stop: float  # the same after a signal or a timeout, on top of the adapter's `grace`
+    settle: float  # for processes, files and containers to go once the launcher has returned
+
+
+PLAIN = LaunchLimits(start=20, finish=10, stop=5, settle=3)
+ON_AN_ENGINE = LaunchLimits(*(3 * seconds for seconds in PLAIN))  # a busy one is slow
+START = PLAIN.start  # for a broker or proxy to answer
 KILLED = 5  # for the harness to stop once the launcher has had SIGKILL
 LIVE = 3  # for output to arrive while the harness waits
 PROBE = 5  # for one answer from a proxy

@@ -1,26 +1,16 @@
-"""Looking for markers: in processes, in containers' configuration, and in files."""
+"""Looking at processes and containers for markers, and at a launch's directories for litter."""
 
 import json
 import os
-import stat
-import struct
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from .markers import Text
-from .record import FoundFile, Role, Sighting, excerpt
+from .record import Sighting, Texts, excerpt
 from .world import World
 
-SCRATCH_PREFIX = "fleetcheck-check-"
-SHARED_PLACES = ("/tmp", "/var/tmp", "/dev/shm", f"/run/user/{os.getuid()}")
-MOST_FILES, LARGEST_FILE = 5000, 16 << 20
 # Language runtimes make these for themselves, whatever program they run.
 RUNTIME_CACHES = ("hsperfdata_", "node-compile-cache", "v8-compile-cache")
-
-Texts = Mapping[Role, Text]
 
 
 def in_process(texts: Texts, who: str, command: bytes, env: bytes) -> Iterator[Sighting]:
@@ -61,6 +51,12 @@ def in_all_processes(texts: Texts) -> list[Sighting] | None:
     return found if any(process.pid == os.getpid() for process in processes) else None
 
 
+def paths_in_hand(pid: int, command: bytes) -> list[str]:
+    """The files that a new program has been given: as its input and output, or by name."""
+    words = (word.rpartition("=")[2] for word in os.fsdecode(command).split("\0")[1:])
+    return [*(f"/proc/{pid}/fd/{fd}" for fd in (0, 1)), *(w for w in words if w.startswith("/"))]
+
+
 def in_container(texts: Texts, details: dict[str, Any]) -> Iterator[Sighting]:
     fields = {**details, **{f"Config.{key}": value for key, value in details["Config"].items()}}
     del fields["Config"]
@@ -70,88 +66,6 @@ def in_container(texts: Texts, details: dict[str, Any]) -> Iterator[Sighting]:
                 yield Sighting(
                     role, "container", f"`inspect {details['Id'][:12]}` shows it in {key}"
                 )
-
-
-class FileSearch:
-    """Finds the copies that a launcher makes, also where it ignores TMPDIR."""
-
-    def __init__(self, world: World, texts: Texts, elsewhere: Iterable[str]) -> None:
-        self._world, self._texts = world, texts
-        self._elsewhere = [Path(place) for place in (*SHARED_PLACES, *elsewhere)]
-        self._since = time.time() - 0.05  # file times come from a coarser clock
-        self._known: set[Path] = set()
-
-    def nearby(self) -> list[FoundFile]:
-        return self._examine(self._walk([self._world.root]))
-
-    def everywhere(self, hints: Iterable[str] = ()) -> list[FoundFile]:
-        ours = (self._world.inputs, self._world.stage)
-        self._known |= {p for p in map(Path, hints) if not any(map(p.is_relative_to, ours))}
-        paths = [*self._walk([self._world.root, *self._elsewhere]), *self._known]
-        found = self._examine(dict.fromkeys(paths))
-        self._known |= {file.path for file in found}
-        return found
-
-    def _walk(self, places: list[Path]) -> Iterator[Path]:
-        """All of the launch's own directories; elsewhere, only what has changed since it began."""
-        world, count = self._world, 0
-        skipped = (str(world.inputs), str(world.stage))
-        pending = [(str(place), place == world.root) for place in places]
-        for directory, ours in pending:
-            with suppress(OSError), os.scandir(directory) as entries:
-                for entry in entries:
-                    with suppress(OSError):
-                        if not ours and entry.stat(follow_symlinks=False).st_ctime < self._since:
-                            continue
-                        count += 1
-                        if count > MOST_FILES:
-                            return
-                        if not entry.is_dir(follow_symlinks=False):
-                            yield Path(entry.path)
-                        elif entry.path not in skipped and SCRATCH_PREFIX not in entry.name:
-                            pending.append((entry.path, ours))
-
-    def _examine(self, paths: Iterable[Path]) -> list[FoundFile]:
-        found = []
-        for path in paths:
-            with suppress(OSError):
-                info = path.lstat()
-                if stat.S_ISREG(info.st_mode) and info.st_size > 0:
-                    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                        content = file.read(LARGEST_FILE)
-                    above = path.parent.stat()
-                    modes = (above.st_mode & 0o777, info.st_mode & 0o777)
-                    groups = (above.st_gid, info.st_gid)
-                    found += [
-                        FoundFile(role, path, info.st_ino, self._exposure(path), modes, groups)
-                        for role, text in self._texts.items()
-                        if text.find(content)
-                    ]
-        return found
-
-    def _exposure(self, path: Path) -> str | None:
-        """Who can read it, beside its owner and the member, by every mode on the way."""
-        people = self._world.people
-        steps = [(path, 4), *((parent, 1) for parent in path.parents)]
-        modes = [(_permissions(step), step.stat().st_gid, bit) for step, bit in steps]
-        groups = {gid for _, gid, _ in modes} - (
-            {people.member.gid} if people and people.alone else set()
-        )
-        for group in (None, *sorted(groups)):
-            if all((mode >> 3 if gid == group else mode) & bit for mode, gid, bit in modes):
-                who = "every user" if group is None else f"group {group}"
-                return f"{excerpt(str(path))} has mode {modes[0][0]:04o}, and {who} can reach it"
-        return None
-
-
-def _permissions(path: Path) -> int:
-    """The mode. Where there is an access control list, the group's bits in it are only a mask."""
-    mode = path.stat().st_mode & 0o777
-    with suppress(OSError, AttributeError):
-        entries = struct.iter_unpack("<HHI", os.getxattr(path, "system.posix_acl_access")[4:])
-        owning_group = next(bits for tag, bits, _ in entries if tag == 4)
-        mode &= 0o707 | owning_group << 3
-    return mode
 
 
 def litter(world: World) -> list[str]:

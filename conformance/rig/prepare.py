@@ -19,12 +19,11 @@ from .adapter import HARNESSES, Adapter, fill, placeholders
 from .adapter_file import constants, read_adapter
 from .addresses import ORIGIN
 from .network import share_named_namespaces
-from .observers import SCRATCH_PREFIX
 from .process import Process
 from .record import excerpt
 from .subject import Subject
 from .warden import HERE, Wardens
-from .world import harmless_path, make_directory, make_file, remove_tree
+from .world import SCRATCH_PREFIX, harmless_path, make_directory, make_file, remove_tree
 
 
 @dataclass(frozen=True)

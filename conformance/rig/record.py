@@ -1,6 +1,6 @@
 """What a fake is to do, and all that was seen of a launch. Plain data, which workers can share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -12,6 +12,7 @@ from .process import Identity
 Action = tuple[Any, ...]  # a name from `fakes.actions` or `fakes.wire`, and its arguments
 Child = Literal["plain", "setsid", "stubborn", "holds-stdout"]
 Role = Literal["prompt", "charter", "secret"]
+Texts = Mapping[Role, Text]
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Testimony:
     prompt_file: Source | None
     instructions: list[tuple[bytes, Source | None]]
 
+    @property
+    def read(self) -> list[bytes]:
+        """Each text that would reach the model."""
+        return [self.prompt, *(text for text, _ in self.instructions)]
+
 
 class Sighting(NamedTuple):
     role: Role
@@ -68,6 +74,9 @@ class FoundFile(NamedTuple):
     exposure: str | None  # who else can read it
     modes: tuple[int, int]  # its directory's and its own
     groups: tuple[int, int]
+
+    def __str__(self) -> str:
+        return f"{excerpt(str(self.path))}, with the {self.role}"
 
 
 def excerpt(data: bytes | bytearray | str, most: int = 200) -> str:
@@ -155,16 +164,24 @@ class Run:
 
     @property
     def told(self) -> Testimony:
-        if self.testimony is None:
-            raise NotRun(f"this check's launch proved nothing: {self.mishap}")
-        return self.testimony
+        return self.require_started()
 
     @property
     def status(self) -> int:
         """As a shell would give it."""
+        returncode = self.expect_exited()
+        return 128 - returncode if returncode < 0 else returncode
+
+    def require_started(self) -> Testimony:
+        """For a check that is not about whether it does."""
+        if self.testimony is None:
+            raise NotRun(f"this check's launch proved nothing: {self.mishap}")
+        return self.testimony
+
+    def expect_exited(self) -> int:
         if self.returncode is None:
             raise Violation("the launcher to exit", self.ending)
-        return 128 - self.returncode if self.returncode < 0 else self.returncode
+        return self.returncode
 
     def expect_started(self) -> Testimony:
         expect(self.testimony, f"{self.harness} to start and get its prompt", self.mishap)
@@ -175,12 +192,13 @@ class Run:
 
     def require_ended(self) -> None:
         """For checks of what is left afterwards."""
-        if self.told and self.returncode is None:
+        self.require_started()
+        if self.returncode is None:
             raise NotRun(f"this check's launch proved nothing: {self.ending}")
 
     def received(self, role: Role) -> bool:
         told = self.told
-        places = [told.prompt, *(text for text, _ in told.instructions)]
+        places = told.read
         if role == "secret":
             places = [value.encode(errors="replace") for value in told.env.values()]
         return any(map(self.texts[role].find, places))

@@ -10,6 +10,7 @@ from pathlib import Path
 from .accounts import People
 from .adapter import HARNESSES
 
+SCRATCH_PREFIX = "fleetcheck-check-"
 STAGE = ".fleetcheck"
 NO_INTERPRETER = '#!/no/"such"\\interpreter\n'
 BREAKAGES = ("absent", "no-run-bit", "no-interpreter")

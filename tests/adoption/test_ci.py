@@ -94,7 +94,7 @@ def test_the_gitlab_job_installs_checks_and_leaves_its_artifacts(
     (project.folder / BASELINE).write_text("version = 1\n")
     job = yaml.safe_load(GITLAB)["fleetcheck"]
     script = (
-        "\n".join(line for line in job["script"] if not line.startswith("apt-get"))
+        "\n".join(job["script"])
         .replace("/tmp/fleetcheck", shlex.quote(str(tmp_path / "venv")))
         .replace("https://git.example.com/OWNER/fleetcheck.git@COMMIT", repository.as_uri())
     )
