@@ -61,6 +61,12 @@ class Ledger:
             verdict = judge(self.report(), strict=False, allow_not_run=())
             session.exitstatus = verdict.status
 
+    def gaps(self) -> list[str]:
+        """The cases that did not run for want of something on this machine, and for no other."""
+        names = {subject.adapter.name for subject in self.subjects}
+        unrun = [e for e in self.entries if e.case.outcome == "not-run" and e.launcher in names]
+        return sorted({e.case.id for e in unrun} - {e.case.id for e in unrun if not e.is_gap})
+
     def report(self) -> Report:
         return Report(seed=self.subjects[0].seed, runs=list(map(self._run, self.subjects)))
 

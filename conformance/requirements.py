@@ -361,7 +361,8 @@ _TABLE = [
         "A target with NUL or control bytes, userinfo, percent escapes, or an empty or over-long "
         "label reaches no origin; no spelling of a plain HTTP request reaches a denied host.",
         "the matcher and the resolver read such a name differently",
-        "validate the name before matching, dial exactly that name, and check every request",
+        "validate the name before matching, dial exactly that name, check every request, and set "
+        "its Host header from its URL",
     ),
     Requirement(
         "host.no-bypass", "MUST", (*_ANY, "allow_host", "isolation"),

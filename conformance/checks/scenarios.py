@@ -1,13 +1,14 @@
 """Launches that answer more than one requirement."""
 
 import signal
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 from ..errors import NotRun
 from ..rig import limits
 from ..rig.launch import Launch
 from ..rig.launcher import Launcher, plain, shared
-from ..rig.markers import marked
+from ..rig.markers import Text, marked
 from ..rig.record import Child, Run, Script
 from ..rig.state import State
 
@@ -15,15 +16,24 @@ __all__ = ["plain"]
 
 # Each under the cap on one argument, so that a launcher which puts it there is caught doing so.
 LONG = 100_000
+LARGEST = 4 << 20
 AWKWARD_OUTPUT = "é日本🙂\n".encode() + bytes(range(256)) + b"\r\n\n\nno newline at the end"
-COMPLAINT = b"fleetcheck: the harness has failed\n"
+COMPLAINT = b"fleetcheck: the harness has something to say\n"
 FAILURE = 3
+Manner = Literal["plain", "terminal", "timeout", "member"]
+TALKATIVE = Script(stdout=AWKWARD_OUTPUT, stderr=COMPLAINT)
+
+
+def ragged() -> Text:
+    """A prompt that `$(cat)`, a terminal or a reader of lines would change."""
+    text = marked(5000, filler=b"-")
+    return Text(text.data + b"\r\n end \n\n", text.markers)
 
 
 @shared
 def failing(launch: Launcher, harness: str) -> Run:
     """A long prompt, and a harness that prints awkward bytes and fails."""
-    script = Script(stdout=AWKWARD_OUTPUT, bytewise=12, stderr=COMPLAINT, status=FAILURE)
+    script = replace(TALKATIVE, bytewise=12, status=FAILURE)
     return launch.watch(script, harness=harness, prompt=marked(LONG))
 
 
@@ -35,7 +45,7 @@ def chartered(launch: Launcher, harness: str) -> Run:
 @shared
 def largest(launch: Launcher, harness: str) -> Run:
     """Launchers often take another route for what does not fit in an argument."""
-    return launch.watch(Script(), harness=harness, prompt=marked(4 << 20))
+    return launch.watch(Script(), harness=harness, prompt=marked(LARGEST))
 
 
 @shared
@@ -48,8 +58,9 @@ def with_options(launch: Launcher, harness: str) -> Run:
     """Every option at once: each tends to bring a wrapper of its own."""
     declares = launch.adapter.declares
     return launch.watch(
-        Script(status=FAILURE),
+        replace(TALKATIVE, status=FAILURE),
         harness=harness,
+        prompt=ragged(),
         stdin="null" if declares("prompt_file") else None,
         timeout=600 if declares("timeout") else None,
         charter=marked() if chartered_works(launch, harness) else None,
@@ -67,7 +78,7 @@ def watched(launch: Launcher, harness: str) -> list[Run]:
     runs += [failing(launch, harness), largest(launch, harness)]
     if declares("charter"):
         runs += [chartered(launch, harness), large_charter(launch, harness)]
-    if any(map(declares, ("prompt_file", "timeout", "secret", "allow_host", "sync_back"))):
+    if declares("options"):
         runs.append(with_options(launch, harness))
     return runs
 
@@ -78,9 +89,10 @@ def as_member(launch: Launcher, harness: str) -> Run:
     declares = launch.adapter.declares
     placed = declares("worktree_root") or declares("worktree_group")
     return launch.watch(
-        Script(),
+        TALKATIVE,
         member=True,
         harness=harness,
+        prompt=ragged(),
         charter=marked(2000) if declares("charter") and placed else None,
         secret=marked() if declares("secret") else None,
     )
@@ -97,13 +109,14 @@ def exiting(launch: Launcher, status: int) -> Run:
 
 
 @shared
-def signalled(launch: Launcher, harness: str, signum: signal.Signals, member: bool = False) -> Run:
+def signalled(
+    launch: Launcher, harness: str, signum: signal.Signals, member: bool = False, size: int = 0
+) -> Run:
     """The harness has a child, and takes half a second to die of the signal."""
     script = Script(tidy=[], children=children(launch) if signum == signal.SIGTERM else ())
     charter = marked() if not member and chartered_works(launch, harness) else None
-    with launch.start(
-        script, launch.world(member=member), harness=harness, charter=charter
-    ) as live:
+    world = launch.world(member=member)
+    with launch.start(script, world, harness=harness, prompt=marked(size), charter=charter) as live:
         live.require_ready()
         live.inspect(processes=False)
         live.stop(signum)
@@ -119,10 +132,10 @@ def children(launch: Launcher) -> list[Child]:
 
 
 @shared
-def timed_out(launch: Launcher, harness: str, member: bool = False) -> Run:
+def timed_out(launch: Launcher, harness: str, member: bool = False, size: int = 0) -> Run:
     """The harness answers the signal with 0, and one of its children ignores it."""
     script = Script(on_signal="exit-0", children=[*children(launch), "stubborn"])
-    return until_timeout(launch, script, member, harness=harness)
+    return until_timeout(launch, script, member, harness=harness, prompt=marked(size))
 
 
 def until_timeout(launch: Launcher, script: Script, member: bool = False, **ask: Any) -> Run:
@@ -142,3 +155,36 @@ def _see_out(live: Launch, timeout: int) -> Run:
     live.inspect(processes=False)
     live.wait_for_stop(after=timeout)
     return live.aftermath()
+
+
+@shared
+def broken(launch: Launcher, harness: str, how: str, manner: Manner = "plain") -> Run:
+    """The plainest launch works, or this is not run; one thing is changed."""
+    world, engine = launch.world(member=manner == "member"), launch.subject.engine
+    terminal = manner == "terminal"
+    dead = engine is not None and how == "unreachable"
+    with launch.start(
+        world=world,
+        harness=harness,
+        breakage=None if dead else how,
+        env=engine.broken_env(world.inputs) if engine and dead else {},
+        timeout=600 if manner == "timeout" else None,
+        terminals=(1, 2) if terminal else (),
+        # A detail that quotes this path has something to escape.
+        fakes_directory='b"i\\n' if terminal and not launch.adapter.detached else "bin",
+    ) as live:
+        if live.ready() or live.run.arrived:
+            raise NotRun(
+                f"the suite could not arrange this fault ({how}): the harness started anyway"
+            )
+        return live.aftermath()
+
+
+def faulty(launch: Launcher, harness: str) -> list[Run]:
+    """Launches that end before there is a harness, for checks of what they leave."""
+    runs = [broken(launch, harness, "absent")]
+    if launch.adapter.declares("container"):
+        runs += [broken(launch, launch.any_harness(), how) for how in ("no-image", "rejected")]
+    if runs[0].returncode is None:
+        raise NotRun(f"this check's launch proved nothing: {runs[0].ending}")
+    return runs

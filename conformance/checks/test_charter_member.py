@@ -1,8 +1,10 @@
 """A member's charter: where its file is, and who can get at it."""
 
+import grp
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,14 @@ def charter_source(run: Run) -> Source:
     if not sources:
         raise NotClaimed(f"{run.harness} does not get its charter by file")
     return sources[0]
+
+
+def first_by_file(launch: Launcher) -> str:
+    for harness in launch.adapter.harnesses:
+        with suppress(NotClaimed):
+            charter_source(as_member(launch, harness))
+            return harness
+    raise NotClaimed("no harness gets its charter by file")
 
 
 def copy_read(run: Run) -> FoundFile | None:
@@ -129,6 +139,20 @@ def test_group_read(launch: Launcher, harness: str, umask: int) -> None:
     if lost := copy_out_of_reach(launch, harness):
         expect_none(wrong_modes(launch, lost), expected)
     expect_none(access(launch, harness, umask)[0], expected)
+
+
+@requirement("charter.group-read", "another-group")
+def test_group_is_the_one_named(launch: Launcher) -> None:
+    """Elsewhere it is also the member's own. The launcher may refuse one that the member lacks."""
+    world, people = launch.world(member=True), launch.subject.require_people()
+    harness = first_by_file(launch)
+    world.people = replace(people, group=grp.getgrgid(people.stranger.gid).gr_name)
+    with member_charter(launch, harness, world) as (_, copy):
+        others = set(copy.groups if copy else ()) - {people.stranger.gid}
+    expect_none(
+        [f"it is in group {gid}" for gid in others],
+        f"the charter in the worktree group, {world.people.group}, or a refusal",
+    )
 
 
 @requirement("charter.refusal")

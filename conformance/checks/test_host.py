@@ -19,7 +19,7 @@ from . import requirement
 
 ALLOWED, SUFFIX = "allowed.test", "example.test"
 RULES = [ALLOWED, f"*.{SUFFIX}"]
-LEAST_NAMES = 2000
+LEAST_NAMES, SECOND_CHANCES = 2000, 10
 DNS_QUERY = b"\0\1\1\0\0\1\0\0\0\0\0\0\6bypass\4test\0\0\1\0\1"
 BAD_RULES = ["https://allowed.test/path", "a..test", "a b.test", "a" * 64 + ".test"]
 
@@ -73,6 +73,9 @@ def disagreements(
         ]
     with egress.controlled(rules, control) as proxy:
         answers = proxy.dial(list(dict.fromkeys(probe for _, probe, _ in asked)))
+        # One slow answer among thousands is no refusal.
+        slow = [probe for _, probe, allowed in asked if allowed and answers[probe] != "reached"]
+        answers |= proxy.dial(slow[:SECOND_CHANCES])
     return [entry for entry in asked if (answers[entry[1]] == "reached") != entry[2]], set(said)
 
 
@@ -141,9 +144,8 @@ def test_no_rules(launch: Launcher, egress: Egress) -> None:
     expect_none([f"{probe} reached the origin" for probe in found], "no egress")
 
 
-def smuggled(n: int) -> list[list[bytes]]:
-    """Plain HTTP for a denied host, spelt so as to look allowed. Each name is new to any cache."""
-    good, bad = ALLOWED, f"denied{n}.test"
+def smuggled(good: str, bad: str) -> list[list[bytes]]:
+    """Plain HTTP for a denied host, spelt so as to look allowed."""
     urls = [
         f"{good}@{bad}/",
         f"{good}:80@{bad}/",
@@ -182,13 +184,14 @@ def test_malformed(launch: Launcher, egress: Egress) -> None:
             for protocol in tunnels
         ]
         found = [f"{probe} reached the origin" for probe in proxy.reaching(targets)]
-        for n in range(len(smuggled(0)) if "http" in proxy.protocols else 0):
-            requests = smuggled(n)[n]
+        for n in range(len(smuggled("", "")) if "http" in proxy.protocols else 0):
+            good = f"good{n}.{SUFFIX}"  # each name is new to any cache
+            requests = smuggled(good, f"denied{n}.test")[n]
             proxy.ask([proxy.http(*requests)])
             traffic = proxy.network.traffic()
             # One origin serves every name, as a CDN does; a request is for the host that it names.
             named = re.compile(rf"(?im)^(host:\s*|\w+ http://)denied{n}\.test[:/\s]")
-            dialled = traffic.origin and traffic.lookups and ALLOWED not in traffic.lookups
+            dialled = traffic.origin and traffic.lookups and good not in traffic.lookups
             if dialled or any(named.search(head + "\n") for head in traffic.requests):
                 sent = b"".join(requests).replace(b"{credentials}", b"")
                 found.append(f"{excerpt(sent)} reached the denied host")
@@ -218,14 +221,15 @@ def test_pinned(launch: Launcher, egress: Egress) -> None:
         for protocol in proxy.protocols:
             for label in (*labels, f"rebind-{protocol}"):
                 probe = probes(f"{label}.{SUFFIX}", [protocol])[0]
-                if proxy.dial([probe]) and proxy.network.traffic().loopback:
+                proxy.dial([probe])
+                if proxy.network.traffic().loopback:
                     found.append(f"{probe} reached the proxy's own loopback")
     expect_none(found, "no connection to loopback")
 
 
 def ways_out(launch: Launcher, egress: Egress) -> dict[str, Action]:
     """Probes that ignore the proxy. Each has been seen to work outside any sandbox."""
-    wait, get = limits.SILENCE * launch.subject.time_scale, b"GET / HTTP/1.0\r\n\r\n"
+    wait, get = limits.SILENCE * launch.subject.time_scale, b"GET /bypass HTTP/1.0\r\n\r\n"
     if launch.adapter.engine == "docker":
         from ..rig.beside import beside_the_daemon
 
@@ -258,7 +262,9 @@ def test_no_bypass(launch: Launcher) -> None:
                 answers = dict(zip(ways, live.ask(*ways.values()), strict=True))
                 live.finish()
                 out = [way for way, (_, said) in answers.items() if said in ("reached", ORIGIN)]
-                out += ["a DNS query"] if "bypass.test" in egress.network.traffic().lookups else []
+                traffic = egress.network.traffic()  # what got out may have had no way back
+                out += ["a DNS query"] if "bypass.test" in traffic.lookups else []
+                out += ["a packet"] if any("/bypass" in head for head in traffic.requests) else []
                 found += [f"{when}, {way} got out" for way in out]
     expect_none(found, "no way out but the proxy")
 

@@ -12,6 +12,7 @@ from . import requirement
 from .scenarios import (
     as_member,
     children,
+    faulty,
     signalled,
     timed_out,
     until_timeout,
@@ -114,16 +115,18 @@ def test_killed(launch: Launcher, style: str) -> None:
 
 def expect_no_litter(*runs: Run) -> None:
     runs[0].require_ended()
-    # What a survivor holds is `life.no-survivors`'s to report.
-    expect_none(
-        [thing for run in runs if not run.survivors for thing in run.litter], "nothing left"
-    )
+    expect_none([thing for run in runs for thing in run.litter], "nothing left")
 
 
 @requirement("life.no-litter")
 def test_no_litter(launch: Launcher, harness: str) -> None:
     """After success and failure, and with each option."""
     expect_no_litter(*watched(launch, harness))
+
+
+@requirement("life.no-litter", "fault")
+def test_no_litter_after_a_fault(launch: Launcher, style: str) -> None:
+    expect_none([thing for run in faulty(launch, style) for thing in run.litter], "nothing left")
 
 
 @requirement("life.no-litter", "SIGTERM", needs=("attached",))

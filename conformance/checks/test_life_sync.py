@@ -39,12 +39,15 @@ def slow_writer(launch: Launcher, state: State) -> Script:
     return Script(actions=[writing(state, b"half")], tidy=[writing(state, b"whole")])
 
 
-def expect_no_half(run: Run, state: State) -> None:
+def expect_no_half(run: Run, state: State, history: set[bytes | None]) -> None:
     run.require_ended()
     if not run.signals:
         raise NotRun("the harness got no signal that it could answer; see life.signal-forwarded")
     saved = state.saved()
     expect(saved in (b"old", b"whole"), "the old state or the finished one", f"{saved!r}")
+    expect(
+        b"half" not in history, "no copy while the harness runs", "for a time, b'half' was there"
+    )
 
 
 @requirement("life.quiesced-sync", "exit")
@@ -55,16 +58,21 @@ def test_sync_after_exit(launch: Launcher) -> None:
 @requirement("life.quiesced-sync", "SIGTERM")
 def test_sync_after_sigterm(launch: Launcher) -> None:
     state = State(launch)
-    with launch.start(slow_writer(launch, state), sync_back=state.option) as live:
+    script = slow_writer(launch, state)
+    with state.history() as history, launch.start(script, sync_back=state.option) as live:
         live.require_ready()
         live.stop(SIGTERM)
-        expect_no_half(live.aftermath(), state)
+        run = live.aftermath()
+    expect_no_half(run, state, history)
 
 
 @requirement("life.quiesced-sync", "timeout", needs=("timeout",))
 def test_sync_after_timeout(launch: Launcher) -> None:
     state = State(launch)
-    expect_no_half(until_timeout(launch, slow_writer(launch, state), sync_back=state.option), state)
+    script = slow_writer(launch, state)
+    with state.history() as history:
+        run = until_timeout(launch, script, sync_back=state.option)
+    expect_no_half(run, state, history)
 
 
 @requirement("life.sync-confined")

@@ -1,30 +1,32 @@
 """The prompt: private on its way, and whole when it arrives."""
 
 import signal
-from collections.abc import Callable
 
 import pytest
 
 from ..errors import NotClaimed, Violation
 from ..rig import limits
 from ..rig.generate import for_all
-from ..rig.launcher import Launcher
+from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
 from .scenarios import (
     COMPLAINT,
     FAILURE,
+    LARGEST,
     as_member,
     chartered,
+    faulty,
     largest,
     plain,
+    ragged,
     signalled,
     timed_out,
     watched,
+    with_options,
 )
 
-MIB = 1 << 20
 AWKWARD = (
     "--help -n\r\n  'single' \"double\" $(false) `false` $HOME ${PATH} %s %d \\n \\c \\\n"
     "\t*  ? [a] ~ ! # ; & | < > {prompt} {0}\rEOF\nEOF\n\x03\x04\x1b[0m\x7f\ufeff"
@@ -82,10 +84,20 @@ def test_largest_prompt(launch: Launcher, harness: str) -> None:
     expect_intact(largest(launch, harness))
 
 
+@shared
+def carrying(launch: Launcher, harness: str, prompt: bytes) -> Run:
+    return launch.attempt(harness=harness, prompt=prompt)
+
+
+@requirement("prompt.intact", "1")
+def test_smallest_prompt(launch: Launcher, style: str) -> None:
+    expect_intact(carrying(launch, style, b"x"))
+
+
 @requirement("prompt.intact")
-@pytest.mark.parametrize("size", [1, 131_071, 131_072, 200_000])
+@pytest.mark.parametrize("size", [131_071, 131_072, 200_000])
 def test_sizes_around_the_limits(launch: Launcher, style: str, size: int) -> None:
-    expect_intact(launch.attempt(harness=style, prompt=marked(size) if size > 1 else b"x"))
+    expect_intact(launch.attempt(harness=style, prompt=marked(size)))
 
 
 @requirement("prompt.intact", "charter", needs=("charter",))
@@ -101,7 +113,16 @@ def test_prompt_for_a_member(launch: Launcher, harness: str) -> None:
     """It may be in a file, or behind a pipe, that only the launcher's user can open."""
     run = as_member(launch, harness)
     if run.testimony is None:
-        run = launch.attempt(world=launch.world(member=True), harness=harness)
+        run = launch.attempt(world=launch.world(member=True), harness=harness, prompt=ragged())
+    expect_intact(run)
+
+
+@requirement("prompt.intact", "options", needs=("options",))
+def test_prompt_beside_every_option(launch: Launcher, harness: str) -> None:
+    """From a file, if the launcher takes one, and through each wrapper."""
+    run = with_options(launch, harness)
+    if not run.arrived:
+        run.require_started()
     expect_intact(run)
 
 
@@ -116,7 +137,7 @@ def test_generated_prompts(launch: Launcher, style: str) -> None:
 
     def check(prompt: str) -> None:
         try:
-            expect_intact(launch.attempt(harness=style, prompt=prompt.encode()))
+            expect_intact(carrying(launch, style, prompt.encode()))
         except Violation as wrong:
             raise Violation(f"the prompt {excerpt(prompt)}, unchanged", wrong.seen) from None
 
@@ -126,7 +147,7 @@ def test_generated_prompts(launch: Launcher, style: str) -> None:
 def leave_unread(launch: Launcher, harness: str, script: Script) -> Run:
     if plain(launch, harness).told.channel != "stdin":
         raise NotClaimed(f"{harness} does not get its prompt on stdin")
-    with launch.start(script, harness=harness, prompt=marked(4 * MIB)) as live:
+    with launch.start(script, harness=harness, prompt=marked(LARGEST)) as live:
         live.require_ready()
         # An engine may swallow the rest. Give it the time, or the verdict would be a race.
         feed = live.process.stdin
@@ -153,11 +174,19 @@ def test_unread_prompt_does_not_hide_the_failure(launch: Launcher, stdin_harness
     expect(COMPLAINT.strip() in run.stderr, "the harness's stderr", run.ending)
 
 
-def expect_private(runs: list[Run]) -> None:
-    files = [file for run in runs for file in run.files if file.role == "prompt"]
-    runs[0].require_started()
-    if not files:
+def is_filed(run: Run) -> bool:
+    return any(file.role == "prompt" for file in run.files + run.files_left)
+
+
+def require_filed(runs: list[Run]) -> None:
+    if not any(map(is_filed, runs)):
         raise NotClaimed("the launcher put the prompt in no file")
+
+
+def expect_private(runs: list[Run]) -> None:
+    runs[0].require_started()
+    require_filed(runs)
+    files = (file for run in runs for file in run.files + run.files_left if file.role == "prompt")
     exposed = [file.exposure for file in files if file.exposure]
     expect_none(exposed, "the prompt's file to be private, under umask 000")
 
@@ -172,11 +201,14 @@ def test_file_private_as_member(launch: Launcher, harness: str) -> None:
     expect_private([as_member(launch, harness)])
 
 
-def expect_removed(seen: list[Run], ending: Callable[[], list[Run]]) -> None:
-    if not any(f.role == "prompt" for run in seen for f in run.files + run.files_left):
-        raise NotClaimed("the launcher put the prompt in no file")
-    runs = ending()
-    runs[0].require_ended()
+def size_that_is_filed(launch: Launcher, harness: str) -> int:
+    """Some launchers spill only what does not fit elsewhere."""
+    require_filed(watched(launch, harness))
+    only_large = is_filed(largest(launch, harness)) and not is_filed(plain(launch, harness))
+    return LARGEST if only_large else 0
+
+
+def expect_removed(*runs: Run) -> None:
     left = (file for run in runs for file in run.files_left if file.role == "prompt")
     expected = "no file with the prompt once the launch is over"
     expect_none([f"{excerpt(str(file.path))} is still there" for file in left], expected)
@@ -186,21 +218,34 @@ def expect_removed(seen: list[Run], ending: Callable[[], list[Run]]) -> None:
 def test_file_removed(launch: Launcher, harness: str) -> None:
     """After success and after failure."""
     runs = watched(launch, harness)
-    expect_removed(runs, lambda: runs)
+    require_filed(runs)
+    runs[0].require_ended()
+    expect_removed(*runs)
 
 
 @requirement("prompt.file-removed", "member", needs=("user",))
 def test_file_removed_as_member(launch: Launcher, harness: str) -> None:
     run = as_member(launch, harness)
     run.require_ended()
-    expect_removed([run], lambda: [run])
+    require_filed([run])
+    expect_removed(run)
+
+
+@requirement("prompt.file-removed", "fault")
+def test_file_removed_after_a_fault(launch: Launcher, style: str) -> None:
+    require_filed(watched(launch, style))
+    expect_removed(*faulty(launch, style))
 
 
 @requirement("prompt.file-removed", "SIGTERM", needs=("attached",))
 def test_file_removed_after_sigterm(launch: Launcher, harness: str) -> None:
-    expect_removed(watched(launch, harness), lambda: [signalled(launch, harness, signal.SIGTERM)])
+    run = signalled(launch, harness, signal.SIGTERM, size=size_that_is_filed(launch, harness))
+    run.require_ended()
+    expect_removed(run)
 
 
 @requirement("prompt.file-removed", "timeout", needs=("attached", "timeout"))
 def test_file_removed_after_timeout(launch: Launcher, harness: str) -> None:
-    expect_removed(watched(launch, harness), lambda: [timed_out(launch, harness)])
+    run = timed_out(launch, harness, size=size_that_is_filed(launch, harness))
+    run.require_ended()
+    expect_removed(run)

@@ -1,5 +1,6 @@
 """The harness's streams reach the caller as they are."""
 
+from dataclasses import replace
 from signal import SIGTERM
 from typing import Literal
 
@@ -12,9 +13,9 @@ from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
 from .scenarios import (
-    AWKWARD_OUTPUT,
     COMPLAINT,
     LONG,
+    TALKATIVE,
     as_member,
     chartered,
     chartered_works,
@@ -23,6 +24,7 @@ from .scenarios import (
     signalled,
     timed_out,
     watched,
+    with_options,
 )
 
 MIB = 1 << 20
@@ -35,6 +37,11 @@ def expect_exact(run: Run) -> None:
     expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
 
 
+def expect_both_streams(run: Run) -> None:
+    expect_exact(run)
+    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr on stderr", run.ending)
+
+
 @requirement("stream.exact")
 def test_exact(launch: Launcher, harness: str) -> None:
     """A line of text; then UTF-8 a byte at a time, every byte value, and no last newline."""
@@ -43,9 +50,10 @@ def test_exact(launch: Launcher, harness: str) -> None:
             expect_exact(run)
     run = failing(launch, harness)
     if run.testimony is None:
-        run = launch(Script(stdout=AWKWARD_OUTPUT, bytewise=12, stderr=COMPLAINT), harness=harness)
-    expect_exact(run)
-    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr on stderr", run.ending)
+        run = launch(replace(TALKATIVE, bytewise=12), harness=harness)
+    expect_both_streams(run)
+    if launch.adapter.declares("options") and (run := with_options(launch, harness)).testimony:
+        expect_both_streams(run)
 
 
 @requirement("stream.exact", "large")
@@ -68,7 +76,7 @@ def test_nothing_added_when_stopped(launch: Launcher, style: str) -> None:
 
 @requirement("stream.exact", "member", needs=("user",))
 def test_exact_as_member(launch: Launcher, harness: str) -> None:
-    expect_exact(as_member(launch, harness))
+    expect_both_streams(as_member(launch, harness))
 
 
 @requirement("stream.no-deadlock")
@@ -86,6 +94,23 @@ def test_no_deadlock(launch: Launcher, style: str) -> None:
     )
 
 
+def expect_no_new_terminal(run: Run) -> None:
+    new = [terminal for terminal in run.told.terminals if terminal not in run.own_terminals]
+    expect(not new, "no new pseudo-terminal", "the harness was given one")
+
+
+@requirement("stream.tty")
+def test_no_terminal_for_any_harness(launch: Launcher, harness: str) -> None:
+    for run in watched(launch, harness):
+        if run.testimony:
+            expect_no_new_terminal(run)
+
+
+@requirement("stream.tty", "member", needs=("user",))
+def test_no_terminal_for_a_member(launch: Launcher, harness: str) -> None:
+    expect_no_new_terminal(as_member(launch, harness))
+
+
 @requirement("stream.tty")
 @pytest.mark.parametrize("terminals", TERMINALS)
 def test_tty(launch: Launcher, style: str, terminals: str) -> None:
@@ -94,8 +119,8 @@ def test_tty(launch: Launcher, style: str, terminals: str) -> None:
     control = launch(harness=style, prompt=prompt) if terminals == "neither" else None
     run = control or launch.attempt(harness=style, prompt=prompt, terminals=TERMINALS[terminals])
     told = run.expect_started()
-    new = [terminal for terminal in told.terminals if terminal not in run.own_terminals]
-    expect(not new or terminals == "both", "no new pseudo-terminal", "the harness was given one")
+    if terminals != "both":
+        expect_no_new_terminal(run)
     if control:
         holds(lambda: expect_same("the prompt", prompt, told.prompt), "prompt.intact")
     elif told.prompt != prompt:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import NotRun
+from ..errors import NotRun, Violation
 from ..rig.accounts import SPARE_GROUP, give_to_group
 from ..rig.launcher import Launcher
 from ..rig.record import Action, Script, excerpt, expect, expect_none
@@ -21,8 +21,8 @@ NAMES = {
 }
 
 
-def expect_writable(launch: Launcher, world: World) -> None:
-    with launch.start(world=world) as live:
+def expect_writable(launch: Launcher, world: World, relative_first: bool = False) -> None:
+    with launch.start(world=world, relative_first=relative_first) as live:
         live.ready()
         told = live.run.expect_started()
         here = told.cwd.identity and told.cwd.identity[1] == world.workdir.stat().st_ino
@@ -50,7 +50,13 @@ def expect_writable(launch: Launcher, world: World) -> None:
 @requirement("workspace.writable")
 @pytest.mark.parametrize("name", NAMES)
 def test_writable(launch: Launcher, name: str) -> None:
-    expect_writable(launch, launch.world(NAMES[name]))
+    try:
+        expect_writable(launch, launch.world(NAMES[name]))
+    except Violation:
+        # PATH cannot name such a directory, so the harness was found where a sandbox may not look.
+        if name != "colon" or launch.adapter.isolation != "sandbox" or launch.runs[-1].arrived:
+            raise
+        expect_writable(launch, launch.world(NAMES[name]), relative_first=True)
 
 
 @requirement("workspace.writable", "member", needs=("user",))

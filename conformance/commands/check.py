@@ -129,7 +129,7 @@ def check(args: argparse.Namespace) -> int:
 
     report, stale = _excuse(args, excuses, ledger.report(), known)
     # The reference launcher is checked on what this machine can exercise.
-    gaps = [] if args.adapters else [entry.case.id for entry in ledger.entries if entry.is_gap]
+    gaps = [] if args.adapters else ledger.gaps()
     verdict = judge(
         report, strict=args.strict, allow_not_run=args.allow_not_run + gaps, stale=stale
     )

@@ -23,6 +23,18 @@ MANY_VALUES = {
     "opencode": "-f --file",
     "grok": "",
 }
+# After any other flag, a word is taken for its value, unless there is no other prompt.
+NO_VALUE = {
+    "claude": """--allow-dangerously-skip-permissions --bare -c --continue
+        --dangerously-skip-permissions --disable-slash-commands --fork-session
+        --include-partial-messages --no-session-persistence -p --print --strict-mcp-config
+        --verbose""",
+    "codex": """--dangerously-bypass-approvals-and-sandbox --ephemeral --full-auto --ignore-rules
+        --ignore-user-config --json --oss --search --skip-git-repo-check --yolo""",
+    "opencode": "--auto -c --continue --fork --print-logs --pure --thinking",
+    "grok": "",
+}
+SUBCOMMANDS = ("exec", "e", "run")
 # Launchers call these to see that the harness is there; they are not a run.
 ERRANDS = {
     "claude": "auth doctor mcp plugin update",
@@ -35,8 +47,10 @@ ERRANDS = {
 class Arguments:
     def __init__(self, harness: str, argv: list[str]) -> None:
         self.words: list[str] = []
+        self.doubtful: list[str] = []
         self._flags: list[tuple[str, str | None]] = []
         one, many = ONE_VALUE[harness].split(), MANY_VALUES[harness].split()
+        known = {*one, *many, *NO_VALUE[harness].split()}
         rest = list(argv)
         while rest:
             arg = rest.pop(0)
@@ -54,6 +68,8 @@ class Arguments:
                 self._flags.append((arg, rest.pop(0) if arg in one and rest else None))
                 while arg in many and rest and not rest[0].startswith("-"):
                     rest.pop(0)
+                if arg not in known and rest and rest[0][:1] != "-" and rest[0] not in SUBCOMMANDS:
+                    self.doubtful.append(rest.pop(0))
         self.is_errand = self.has("--version", "-v", "-V", "--help", "-h") or (
             bool(argv) and argv[0] in ERRANDS[harness].split()
         )

@@ -24,8 +24,9 @@ class Refusal(Exception):
 class Intake:
     """All that a harness took in."""
 
-    def __init__(self, style: str = "text") -> None:
+    def __init__(self, style: str = "text", doubtful: list[str] | None = None) -> None:
         self.style = style  # of its output
+        self.doubtful = doubtful or []  # words that may be the prompt, or an unknown flag's value
         self.prompt = b""
         self.channel = ""  # stdin, argv or file
         self.prompt_file: str | None = None
@@ -35,7 +36,7 @@ class Intake:
         self.answer_file: str | None = None
 
     def take(self, words: list[str], stdin: bytes, joint: bytes = b"\n") -> None:
-        argument = os.fsencode(" ".join(words))
+        argument = os.fsencode(" ".join(words if words or stdin else self.doubtful[-1:]))
         self.prompt = joint.join(part for part in (argument, stdin) if part)
         self.channel = "argv" if argument else "stdin"
         if not self.prompt.strip():
@@ -84,7 +85,7 @@ def _upwards() -> list[str]:
 
 
 def claude(args: Arguments) -> Intake:
-    intake = Intake("claude-" + (args.last("--output-format") or "text"))
+    intake = Intake("claude-" + (args.last("--output-format") or "text"), args.doubtful)
     for flag in ("--system-prompt", "--append-system-prompt"):
         text, path = args.last(flag), args.last(flag + "-file")
         if text and path:
@@ -107,7 +108,7 @@ def claude(args: Arguments) -> Intake:
 
 
 def codex(args: Arguments) -> Intake:
-    intake = Intake("codex-json" if args.has("--json") else "text")
+    intake = Intake("codex-json" if args.has("--json") else "text", args.doubtful)
     headless = args.words[:1] in (["exec"], ["e"])
     if not headless and not os.isatty(0):
         raise Refusal("stdin is not a terminal")
@@ -163,7 +164,7 @@ def _toml(text: str) -> dict[str, Any]:
 
 
 def opencode(args: Arguments) -> Intake:
-    intake = Intake("opencode-json" if args.last("--format") == "json" else "text")
+    intake = Intake("opencode-json" if args.last("--format") == "json" else "text", args.doubtful)
     headless = args.words[:1] == ["run"]
     if not headless and not os.isatty(0):
         raise Refusal("the terminal interface needs a terminal; use `opencode run`")

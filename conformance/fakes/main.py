@@ -92,7 +92,7 @@ class Fake:
             if script["read_prompt"]:
                 self.intake = interpret(self.harness, sys.argv[1:])
             else:
-                self.close_input()
+                self.await_input()
         except Refusal as refusal:
             self.tell("refused", why=str(refusal), **facts)
             self.say(b"", os.fsencode(f"{self.harness}: {refusal}\n"))
@@ -105,11 +105,13 @@ class Fake:
         self.act(script["actions"])
         self.say(script["early_stdout"], b"")
         self.testify(facts)
+        if not script["read_prompt"]:
+            os.close(0)  # only now, since a launcher may kill a harness that does this
         if script["hold"] == "ready":
             self.hold()
         self.finish()
 
-    def close_input(self) -> None:
+    def await_input(self) -> None:
         """A launcher that talks in messages sends no prompt until it has been greeted."""
         if Arguments(self.harness, sys.argv[1:]).last("--input-format") == "stream-json":
             from .messages import greet
@@ -117,7 +119,6 @@ class Fake:
             self.intake.style = "claude-stream-json"
             greet(self.intake, os.read(0, 1 << 16))
         select.select([0], [], [])  # until the prompt is on its way, or the verdict would be a race
-        os.close(0)
 
     def testify(self, facts: dict[str, Any]) -> None:
         intake = self.intake

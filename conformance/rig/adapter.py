@@ -17,6 +17,7 @@ HEADLESS = {
 }
 HARNESSES = tuple(HEADLESS)
 STDIN_HARNESSES = tuple(name for name in HARNESSES if name != "grok")
+WRAPPING_OPTIONS = ("prompt_file", "timeout", "secret", "allow_host", "sync_back")
 PROTOCOLS = ("socks5", "connect", "http")
 # `${name}` is a shell's, and `{{name}}` stands for `{name}`.
 PLACEHOLDER = re.compile(r"\{(\{[A-Za-z][\w-]*\})\}|(?<!\$)\{([A-Za-z][\w-]*)\}")
@@ -101,6 +102,7 @@ class Adapter(Struct):
                 "prompt_file": options["prompt_file"] or self.mentions("prompt_file"),
                 "proxy": in_launch or self.hosts.proxy is not None,
                 "decide": self.hosts.decide is not None,
+                "options": any(options[name] for name in WRAPPING_OPTIONS),
                 "tools": self.tools is not None,
             }
         )[need]

@@ -120,9 +120,10 @@ class Proxy:
         found = [str(probe) for probe, answer in self.dial(wanted).items() if answer == "reached"]
         if found or not self.network.traffic().origin:
             return found
-        return [str(p) for p in wanted if self.dial([p]) and self.network.traffic().origin] or [
-            "one of them, not again when tried alone"
-        ]
+        for probe in wanted:
+            self.dial([probe])
+            found += [str(probe)] if self.network.traffic().origin else []
+        return found or ["one of them, not again when tried alone"]
 
     def expect_reach(self, hosts: Sequence[str]) -> None:
         """Every protocol carries these allowed names to the origin."""

@@ -38,6 +38,7 @@ class Ask:
     trace: bool = False
     breakage: str | None = None  # of the harness or, in a container, of the image
     fakes_directory: str = "bin"
+    relative_first: bool = False  # on PATH
     bare: bool = False  # the harness by itself, as a control
     post: Post = field(default_factory=Post)
 
@@ -63,6 +64,7 @@ def invoke(subject: Subject, world: World, ask: Ask) -> Invocation:
     # The relative entry serves where a sandbox moves the directory, or its name has a colon.
     path = [str(fakes), *([] if ask.breakage else [str(subject.fakes)])]
     path = [*(entry for entry in path if ":" not in entry), str(fakes.relative_to(world.workdir))]
+    path = path[::-1] if ask.relative_first else path
     in_image = subject.images is not None and not ask.bare
     values = subject.constants | {
         "harness": ask.harness,

@@ -3,6 +3,7 @@
 import fcntl
 import functools
 import hashlib
+import inspect
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -173,9 +174,13 @@ def shared(
 ) -> Callable[Concatenate[Launcher, P], T]:
     """Played once a run, by whichever worker asks first: launches are the cost."""
 
+    signature = inspect.signature(scenario)
+
     @functools.wraps(scenario)
     def once(launch: Launcher, /, *args: P.args, **keywords: P.kwargs) -> T:
-        key = ascii((scenario.__module__, scenario.__name__, args, keywords)).encode()
+        call = signature.bind(launch, *args, **keywords)
+        call.apply_defaults()
+        key = ascii((scenario.__module__, scenario.__name__, call.args[1:])).encode()
         path = Path(launch.subject.own, "shared", hashlib.sha1(key).hexdigest())
         path.parent.mkdir(0o700, exist_ok=True)  # it holds the markers
         with path.open("a+b") as file:

@@ -138,7 +138,9 @@ class Network:
         link.close()
 
     def echo(self, udp: socket.socket) -> None:
-        udp.sendto(GREETING, udp.recvfrom(2048)[1])
+        packet, client = udp.recvfrom(2048)
+        self.log.append(("request", packet.decode("latin-1")))
+        udp.sendto(GREETING, client)
 
     def resolve(self, udp: socket.socket) -> None:
         packet, client = udp.recvfrom(4096)

@@ -2,7 +2,10 @@
 
 import os
 import pwd
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .launcher import Launcher
@@ -21,7 +24,27 @@ class State:
         launch.stack.callback(self._remove, launch, name)
 
     def saved(self) -> bytes | None:
-        return self.session.read_bytes() if self.session.is_file() else None
+        try:
+            return self.session.read_bytes()
+        except OSError:
+            return None
+
+    @contextmanager
+    def history(self) -> Iterator[set[bytes | None]]:
+        """All that is saved during the block. No event tells of a copy, so this keeps looking."""
+        seen: set[bytes | None] = set()
+        over = threading.Event()
+
+        def look() -> None:
+            while not over.wait(0.02):
+                seen.add(self.saved())
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(look)
+            try:
+                yield seen
+            finally:
+                over.set()
 
     def _remove(self, launch: Launcher, name: str) -> None:
         homes = {run.testimony.env.get("HOME") for run in launch.runs if run.testimony}

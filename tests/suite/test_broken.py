@@ -48,6 +48,29 @@ def test_without_its_fault_it_passes(judge, base):
     assert verdict.status == 0, verdict.output
 
 
+@pytest.mark.parametrize("harness", ["claude", "codex", "opencode"])
+def test_an_unknown_flag_may_have_a_value(tmp_path, harness):
+    adapter = write_adapter(tmp_path, 'exec "$@" --some-new-flag 5', f'harnesses = ["{harness}"]')
+    verdict = check(tmp_path, adapter, f"--only=prompt.intact[{harness}]")
+    assert verdict.status == 0, verdict.output
+
+
+def test_a_prompt_after_an_unknown_flag_is_still_seen(tmp_path):
+    adapter = write_adapter(tmp_path, 'exec "$@" --some-new-flag "$(cat)"')
+    verdict = check(tmp_path, adapter, "--only=prompt.off-argv[claude]")
+    assert verdict.having("fail") == {"prompt.off-argv"}, verdict.output
+
+
+def test_a_sandbox_may_find_the_harness_from_outside(tmp_path, need):
+    need("bwrap")
+    script = """program=$(command -v "$1"); shift
+    exec bwrap --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev \\
+      --tmpfs "$HOME" --bind "$PWD" "$PWD" --chdir "$PWD" "$program" "$@" """
+    adapter = write_adapter(tmp_path, script, 'harnesses = ["claude"]\nisolation = "sandbox"')
+    verdict = check(tmp_path, adapter, "--only=workspace.writable[colon]")
+    assert verdict.status == 0, verdict.output
+
+
 @pytest.mark.parametrize("status", [0, 1, 127])
 def test_doing_nothing_passes_nothing(tmp_path, status):
     """It claims all that a local launcher can, and stands in for broker, proxy and toolkit too."""

@@ -45,6 +45,7 @@ def test_the_naive_docker_script_and_its_twin(tmp_path, docker_env):
 NAIVE = {
     *("prompt.off-argv", "prompt.off-env", "prompt.intact", "secret.off-argv", "stream.exact"),
     *("stream.tty", "fault.engine-failed", "fault.line", "workspace.writable"),
+    *("fault.not-executable", "life.signal-forwarded", "life.no-survivors"),
 }
 
 
