@@ -59,15 +59,20 @@ def remove_stranded(directory: str) -> None:
                         remove(path, None)
 
 
-def remove(name: str, parent: int | None) -> None:
-    """Follows no link, and gets past the read-only directories that build tools leave behind."""
+def remove(name: str, parent: int | None, device: int | None = None) -> None:
+    """Follows no link, and enters no other file system.
+
+    It gets past the read-only directories that build tools leave behind.
+    """
     info = os.stat(name, dir_fd=parent, follow_symlinks=False)
     if not stat.S_ISDIR(info.st_mode):
         return os.unlink(name, dir_fd=parent)
+    if device not in (None, info.st_dev):
+        return os.rmdir(name, dir_fd=parent)
     if info.st_mode & 0o700 != 0o700 and info.st_uid == os.geteuid() != 0:
         os.chmod(name, 0o700, dir_fd=parent)
     with closing(os.open(name, DIRECTORY, dir_fd=parent)) as fd:
         for child in os.listdir(fd):
             with suppress(OSError):  # remove the rest; rmdir reports it
-                remove(child, fd)
+                remove(child, fd, info.st_dev)
     return os.rmdir(name, dir_fd=parent)

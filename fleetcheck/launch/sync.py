@@ -28,8 +28,8 @@ class Sync:
         self._target = resolve_beside(workdir, "--sync-back", target)
         if within(workdir, self._target) or within(home, self._target):
             raise Refused(f"--sync-back: {target} holds the working or the temp directory")
-        if os.path.ismount(self._target):
-            raise Refused(f"--sync-back: {target} is a mount point; name a directory inside it")
+        if mount := self._mount():
+            raise Refused(f"--sync-back: {mount} is a mount point; name a DST that holds none")
         parent, self._name = os.path.split(self._target)
         if not os.path.isdir(parent) or not os.access(parent, os.W_OK):
             raise Refused(f"--sync-back: {parent} must be a directory that the caller can write")
@@ -54,6 +54,8 @@ class Sync:
                 found, old = _look(source), _look(target)
                 if not found or not (_is(found, stat.S_IFDIR) or _is(found, stat.S_IFREG)):
                     raise OSError(0, "the harness removed the source, or left a link in its place")
+                if mount := self._mount():
+                    raise OSError(0, f"{mount} has become a mount point")
                 beside = step.enter_context(scratch.claim(scratch.new_name(), self._parent))
                 self._owner = old if os.geteuid() == 0 else None
                 self._merge(source, target, (beside, "new"), ())
@@ -65,6 +67,12 @@ class Sync:
             cause = getattr(error, "strerror", None) or "the tree is too deep"
             return Fault("sync-failed", f"{self._target} is unchanged; the copy failed: {cause}")
         return None
+
+    def _mount(self) -> str | None:
+        """A mount would leave with the old target, and be emptied with it."""
+        if os.path.ismount(self._target):
+            return self._target
+        return next((path for path in system.mount_points() if within(path, self._target)), None)
 
     def _lock(self, step: ExitStack, kind: int) -> None:
         fcntl.flock(self._parent, kind)

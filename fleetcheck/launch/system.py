@@ -73,6 +73,16 @@ def exchange(directory: int, name: str, other_directory: int, other_name: str) -
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), other_name)
 
 
+def mount_points() -> list[str]:
+    """Empty without /proc. A device number would miss a bind mount from the same file system."""
+    try:
+        with open("/proc/self/mountinfo", "rb") as file:
+            escaped = [line.split(b" ")[4] for line in file]
+    except FileNotFoundError:
+        return []
+    return [os.fsdecode(path.decode("unicode_escape").encode("latin-1")) for path in escaped]
+
+
 def permit(path: str, uid: int, bits: int) -> None:
     """Open an owner-only file to one more user, with an access control list."""
     import struct

@@ -122,3 +122,33 @@ def test_the_next_launch_removes_what_is_stranded_and_not_what_is_live(local):
         assert local.sh("true").status == 0
         assert len(local.litter()) == 1
         assert finish(live).status == 0
+
+
+@pytest.fixture
+def mounts(local, need):
+    """The launcher gets a mount namespace of its own, and `real` is there to be mounted."""
+    need("unshare", root=True)
+    local.program[:0] = ["unshare", "-m"]
+    return local.file("real/file", "precious").parent
+
+
+def test_a_target_that_holds_a_mount_is_refused(local, state, mounts):
+    (cache := state / "é cache\\n").mkdir()
+    bind = 'mount --bind "$0" "$1" && shift && exec "$@"'
+    local.program[2:2] = ["sh", "-c", bind, mounts, cache]
+    run = local.sh(CD + "touch new")
+    assert tree(mounts) == {"file": "precious"}
+    assert (run.status, f"{cache} is a mount point" in run.detail) == (2, True)
+
+
+def test_a_mount_made_in_the_target_meanwhile_is_not_emptied(local, state, mounts):
+    run = local.sh(CD + f"touch new; mount --bind {mounts} {state}/deep")
+    assert (tree(mounts), run.fault) == ({"file": "precious"}, "sync-failed")
+
+
+def test_cleaning_up_enters_no_other_file_system(local, mounts):
+    local.program[2:2] = ["sh", "-c", '"$@"; cat "$TMPDIR"/*/home/disk/file', "sh"]
+    script = "mkdir ~/disk; mount -t tmpfs none ~/disk; printf precious >~/disk/file"
+    assert local.sh(script).output == "precious"
+    local.program[2:6] = []
+    assert local.sh("true").status == 0  # the mount is gone, so this clears the rest away
