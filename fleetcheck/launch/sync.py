@@ -105,7 +105,7 @@ class Sync:
         winner = theirs if changed else ours
         # Inside a directory that one side removed, the other side may have written something new.
         if any(_is(info, stat.S_IFDIR) for info in ([winner] if winner else [theirs, ours])):
-            self._merge_directory(source, target, new, key, winner)
+            self._merge_directory(source, target, new, key, winner, changed)
         elif winner and changed:
             _copy(source, new, winner, durable=True)
             self._own(new)
@@ -122,10 +122,15 @@ class Sync:
                 _copy(target, new, winner, durable=True)
 
     def _merge_directory(
-        self, source: Entry, target: Entry, new: Entry, key: Key, winner: os.stat_result | None
+        self,
+        source: Entry,
+        target: Entry,
+        new: Entry,
+        key: Key,
+        winner: os.stat_result | None,
+        changed: bool,
     ) -> None:
         os.mkdir(new[1], 0o700, dir_fd=new[0])
-        self._own(new)
         with ExitStack() as step:
             theirs, ours, made = (
                 step.enter_context(closing(_enter(side)))
@@ -133,13 +138,19 @@ class Sync:
                 else None
                 for side in (source, target, new)
             )
+            mode = 0o700
+            if ours is None or made is None:
+                self._own(new)
+            else:
+                mode = _take_after(ours, made)
             for name in {
                 name for fd in (theirs, ours) if fd is not None for name in os.listdir(fd)
             }:
                 self._merge((theirs, name), (ours, name), (made, name), (*key, name))
-        if winner:
-            os.chmod(new[1], winner.st_mode & 0o777 | (0 if key else 0o700), dir_fd=new[0])
-        else:
+        if winner and changed:  # the harness has no say in the setgid and sticky bits
+            mode = mode & 0o7000 | winner.st_mode & 0o777 | (0 if key else 0o700)
+        os.chmod(new[1], mode, dir_fd=new[0])
+        if not winner:
             with suppress(OSError):  # it stays only if something new is in it
                 os.rmdir(new[1], dir_fd=new[0])
 
@@ -177,6 +188,17 @@ def _may_leave(entry: Entry, info: os.stat_result) -> bool:
         target = os.readlink(entry[1], dir_fd=entry[0])
         return not target.startswith("/") and ".." not in target.split("/")
     return _is(info, stat.S_IFREG) or _is(info, stat.S_IFDIR)
+
+
+def _take_after(origin: int, copy: int) -> int:
+    """Give a directory another's owner and attributes. Returns its mode, for when it is full."""
+    info = os.fstat(origin)
+    for owner in ((-1, info.st_gid), (info.st_uid, -1)):
+        with suppress(OSError):  # only root may give a directory away
+            os.fchown(copy, *owner)
+    system.copy_attributes(origin, copy)
+    os.fchmod(copy, stat.S_IMODE(info.st_mode) | 0o700)
+    return stat.S_IMODE(info.st_mode)
 
 
 def _copy(origin: Entry, copy: Entry, info: os.stat_result, durable: bool = False) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -81,6 +82,21 @@ def mount_points() -> list[str]:
     except FileNotFoundError:
         return []
     return [os.fsdecode(path.decode("unicode_escape").encode("latin-1")) for path in escaped]
+
+
+def copy_attributes(origin: int, copy: int) -> None:
+    """Give one open file the extended attributes of another, as far as the caller may."""
+    if sys.platform == "linux":
+        try:
+            wanted, inherited = os.listxattr(origin), os.listxattr(copy)
+        except OSError:  # the file system has none
+            return
+        for name in {*wanted, *inherited}:
+            with suppress(PermissionError):
+                if name in wanted:
+                    os.setxattr(copy, name, os.getxattr(origin, name))
+                else:
+                    os.removexattr(copy, name)
 
 
 def permit(path: str, uid: int, bits: int) -> None:

@@ -1,5 +1,6 @@
 """--sync-back, and the directories that a killed launch strands."""
 
+import os
 import resource
 import signal
 
@@ -152,3 +153,23 @@ def test_cleaning_up_enters_no_other_file_system(local, mounts):
     assert local.sh(script).output == "precious"
     local.program[2:6] = []
     assert local.sh("true").status == 0  # the mount is gone, so this clears the rest away
+
+
+def test_the_targets_directories_keep_their_mode_owner_and_attributes(local, state, need):
+    need(root=True)
+    deep = state / "deep"
+    os.chown(state, 0, 4242)
+    os.chown(deep, 77, 78)
+    state.chmod(0o2770)
+    deep.chmod(0o1777)
+    os.setxattr(deep, "user.note", b"mine")
+
+    def facts(path):
+        info = path.stat()
+        return info.st_mode & 0o7777, info.st_uid, info.st_gid
+
+    assert local.sh(CD + "touch deep/new; mkdir -m 3755 made").status == 0
+    assert (facts(state), facts(deep)) == ((0o2770, 0, 4242), (0o1777, 77, 78))
+    assert facts(state / "made") == (0o755, 0, 4242)
+    assert local.sh(CD + "chmod 2750 deep").status == 0
+    assert (facts(deep), os.getxattr(deep, "user.note")) == ((0o1750, 77, 78), b"mine")
