@@ -74,16 +74,16 @@ def _launch(plan: Plan, events: Events) -> Ending:
         if options.sync_back and plan.home:
             from .sync import Sync
 
-            syncs = [
-                Sync(pair, plan.home.host, plan.site.workdir, outer) for pair in options.sync_back
-            ]
+            for pair in options.sync_back:
+                syncs.append(Sync(pair, plan.home.host, plan.site.workdir, events, outer))
+                syncs[-1].seed(deadline)
         with ExitStack() as inner:
             staging.write_files(plan, prompt, charter, inner)
             events.wait(0)
             if events.signal:
                 raise inputs.Interrupted
             ending = Supervisor(plan, events, gateway).run(prompt, deadline)
-        failures = [fault.detail for sync in syncs if (fault := sync.copy_back())]
+        failures = [failure for sync in syncs if (failure := sync.copy_back(options.grace))]
     if failures:
         return ending._replace(sync_fault=Fault("sync-failed", "; ".join(failures)))
     return ending

@@ -9,21 +9,29 @@ import fcntl
 import os
 import shutil
 import stat
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from ..rules.faults import Fault, Refused
 from ..rules.request import split_sync
 from ..runtimes.spec import within
 from . import scratch, system
+from .events import Events
+from .inputs import Interrupted
 from .paths import resolve_beside
 from .scratch import DIRECTORY, closing
 
 Entry = tuple[int | None, str]  # a directory's descriptor (None: it is absent), and a name in it
 Key = tuple[str, ...]
+LOCK_PATIENCE = 60.0  # seconds; any program may lock the target's parent, and for good
 
 
 class Sync:
-    def __init__(self, pair: str, home: str, workdir: str, stack: ExitStack) -> None:
+    def __init__(
+        self, pair: str, home: str, workdir: str, events: Events, stack: ExitStack
+    ) -> None:
+        self._events = events
         self._parts, target = split_sync(pair)
         self._target = resolve_beside(workdir, "--sync-back", target)
         if within(workdir, self._target) or within(home, self._target):
@@ -31,6 +39,7 @@ class Sync:
         if mount := self._mount():
             raise Refused(f"--sync-back: {mount} is a mount point; name a DST that holds none")
         parent, self._name = os.path.split(self._target)
+        self._locked = f"another process holds a lock on {parent}"
         if not os.path.isdir(parent) or not os.access(parent, os.W_OK):
             raise Refused(f"--sync-back: {parent} must be a directory that the caller can write")
         scratch.remove_stranded(parent)
@@ -38,26 +47,39 @@ class Sync:
         self._home = stack.enter_context(closing(os.open(home, DIRECTORY)))
         self._seeded: dict[Key, tuple[int, ...]] = {}
         os.makedirs(os.path.join(home, *self._parts[:-1]), 0o700, exist_ok=True)
+
+    def seed(self, deadline: float | None) -> None:
         with ExitStack() as step:
-            self._lock(step, fcntl.LOCK_SH)
+            if not self._lock(step, fcntl.LOCK_SH, deadline, grace=0):
+                if self._events.signal:
+                    raise Interrupted
+                late = deadline is not None and time.monotonic() >= deadline
+                raise Fault("timeout" if late else "staging-failed", f"--sync-back: {self._locked}")
             source = self._source(step)
             if _look((self._parent, self._name)):
                 self._seed((self._parent, self._name), source, ())
             else:
                 os.mkdir(source[1], 0o700, dir_fd=source[0])
 
-    def copy_back(self) -> Fault | None:
+    def copy_back(self, grace: float) -> str | None:
+        """What went wrong, if anything."""
         try:
             with ExitStack() as step:
-                self._lock(step, fcntl.LOCK_EX)
                 source, target = self._source(step), (self._parent, self._name)
-                found, old = _look(source), _look(target)
+                found = _look(source)
                 if not found or not (_is(found, stat.S_IFDIR) or _is(found, stat.S_IFREG)):
                     raise OSError(0, "the harness removed the source, or left a link in its place")
+                if dict(self._signatures(source, ())) == self._seeded:
+                    return None
+                obstacle = None if self._lock(step, fcntl.LOCK_EX, None, grace) else self._locked
                 if mount := self._mount():
-                    raise OSError(0, f"{mount} has become a mount point")
+                    obstacle = f"{mount} has become a mount point"
+                old = _look(target)
                 beside = step.enter_context(scratch.claim(scratch.new_name(), self._parent))
                 self._owner = old if os.geteuid() == 0 else None
+                if obstacle:
+                    aside = self._set_aside(source, beside)
+                    return f"{self._target} is unchanged, as {obstacle}; the state is in {aside}"
                 self._merge(source, target, (beside, "new"), ())
                 if old:
                     system.exchange(beside, "new", self._parent, self._name)
@@ -65,8 +87,17 @@ class Sync:
                     os.rename("new", self._name, src_dir_fd=beside, dst_dir_fd=self._parent)
         except (OSError, RecursionError) as error:
             cause = getattr(error, "strerror", None) or "the tree is too deep"
-            return Fault("sync-failed", f"{self._target} is unchanged; the copy failed: {cause}")
+            return f"{self._target} is unchanged; the copy failed: {cause}"
         return None
+
+    def _set_aside(self, source: Entry, beside: int) -> str:
+        """Save all of the harness's state, in private, next to a target that cannot take it."""
+        suffix = f".unsynced-{os.urandom(4).hex()}"
+        self._seeded = {}
+        self._merge(source, (None, self._name), (beside, "new"), ())
+        os.chmod("new", os.stat("new", dir_fd=beside).st_mode & 0o700, dir_fd=beside)
+        os.rename("new", self._name + suffix, src_dir_fd=beside, dst_dir_fd=self._parent)
+        return self._target + suffix
 
     def _mount(self) -> str | None:
         """A mount would leave with the old target, and be emptied with it."""
@@ -74,9 +105,19 @@ class Sync:
             return self._target
         return next((path for path in system.mount_points() if within(path, self._target)), None)
 
-    def _lock(self, step: ExitStack, kind: int) -> None:
-        fcntl.flock(self._parent, kind)
-        step.callback(fcntl.flock, self._parent, fcntl.LOCK_UN)
+    def _lock(self, step: ExitStack, kind: int, deadline: float | None, grace: float) -> bool:
+        """False if it is not free by the deadline, or `grace` seconds after a signal."""
+        give_up = min(time.monotonic() + LOCK_PATIENCE, deadline or float("inf"))
+        while True:
+            with suppress(BlockingIOError):
+                fcntl.flock(self._parent, kind | fcntl.LOCK_NB)
+                step.callback(fcntl.flock, self._parent, fcntl.LOCK_UN)
+                return True
+            if self._events.signal:
+                give_up = min(give_up, time.monotonic() + grace)
+            if time.monotonic() >= give_up:
+                return False
+            self._events.wait(time.monotonic() + 0.01)
 
     def _source(self, step: ExitStack) -> tuple[int, str]:
         fd = self._home
@@ -96,6 +137,15 @@ class Sync:
             _copy(origin, copy, info)
         if made := _look(copy):
             self._seeded[key] = _signature(made)
+
+    def _signatures(self, entry: Entry, key: Key) -> Iterator[tuple[Key, tuple[int, ...]]]:
+        info = _look(entry)
+        if info and (key in self._seeded or _may_leave(entry, info)):
+            yield key, _signature(info)
+            if _is(info, stat.S_IFDIR):
+                with closing(_enter(entry)) as fd:
+                    for name in os.listdir(fd):
+                        yield from self._signatures((fd, name), (*key, name))
 
     def _merge(self, source: Entry, target: Entry, new: Entry, key: Key) -> None:
         theirs, ours = _look(source), _look(target)

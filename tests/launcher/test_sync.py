@@ -1,8 +1,10 @@
 """--sync-back, and the directories that a killed launch strands."""
 
+import fcntl
 import os
 import resource
 import signal
+import subprocess
 
 import pytest
 
@@ -173,3 +175,46 @@ def test_the_targets_directories_keep_their_mode_owner_and_attributes(local, sta
     assert facts(state / "made") == (0o755, 0, 4242)
     assert local.sh(CD + "chmod 2750 deep").status == 0
     assert (facts(deep), os.getxattr(deep, "user.note")) == ((0o1750, 77, 78), b"mine")
+
+
+def test_a_launch_that_changes_nothing_leaves_the_target_alone(local, state):
+    before = state.stat()
+    assert local.sh(CD + "cat kept; mkfifo pipe").output == "old"
+    assert os.path.samestat(state.stat(), before)
+
+
+@pytest.fixture
+def lock(state):
+    """Takes the lock on the target's parent, as `flock DIR` does."""
+    fd = os.open(state.parent, os.O_RDONLY)
+    yield lambda: fcntl.flock(fd, fcntl.LOCK_EX)
+    os.close(fd)
+
+
+def test_a_timeout_ends_the_wait_for_the_lock(local, lock):
+    lock()
+    run = local.sh("echo started", "--timeout=0.2")
+    assert (run.status, run.stdout, "holds a lock" in run.detail) == (124, "", True)
+
+
+def test_a_signal_ends_the_wait_for_the_lock(local, lock):
+    lock()
+    argv = local.argv("exec", "--debug", "--", "echo", "started")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(argv, cwd=local.workdir, env=local.env, **pipes) as process:
+        process.stderr.readline()  # the plan
+        process.terminate()
+        run = finish(process)
+    assert (run.status, run.stdout) == (143, "")
+
+
+def test_state_that_cannot_have_the_lock_is_set_aside(local, state, lock):
+    before = tree(state)
+    with local.started(CD + "printf new >kept; echo up; cat", "--grace=0.1") as process:
+        lock()
+        process.terminate()
+        run = finish(process)
+    (aside,) = local.folder.glob("state.unsynced-*")
+    assert (run.status, run.fault, str(aside) in run.detail) == (143, "sync-failed", True)
+    assert (tree(state), tree(aside)) == (before, before | {"kept": "new"})
+    assert aside.stat().st_mode & 0o777 == 0o700
