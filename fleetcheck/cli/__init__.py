@@ -73,6 +73,9 @@ def script() -> None:
         status = 130
     except BrokenPipeError:
         os._exit(141)  # a normal exit would flush into the same pipe and complain
+    except OSError as error:  # above all, a full disk behind stdout
+        print(f"fleetcheck: {error}", file=sys.stderr, flush=True)
+        os._exit(74)
     sys.exit(status)
 
 

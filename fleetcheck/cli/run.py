@@ -20,9 +20,9 @@ def main(argv: list[str]) -> int:
     add_launch_options(parser)
     own, args = split_command(argv)
     parsed, extra = parser.parse_known_args(own)
-    if flags := [arg for arg in extra if arg.startswith("-")]:
-        flag = flags[0].partition("=")[0]
-        raise Refused(f"unknown option {flag}; a harness's own arguments go after --")
+    for flag in (arg.partition("=")[0] for arg in extra):
+        if flag.startswith("-") and flag.replace("-", "").isalnum():
+            raise Refused(f"unknown option {flag}; a harness's own arguments go after --")
     if extra:  # not repeated: it is probably the prompt
         raise Refused("the prompt cannot be an argument: pipe it in, or use --prompt-file")
     options = launch_options(parsed)

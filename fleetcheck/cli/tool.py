@@ -47,7 +47,8 @@ def _verdict(line: bytes) -> str:
 
 
 def _serve(options: Options) -> int:
-    record = Record(options.result, options.workdir) if options.result else None
+    path = None if options.dry_run else options.result
+    record = Record(path, options.workdir) if path else None
     answer = Answer()
     fault = None
     try:

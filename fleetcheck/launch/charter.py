@@ -40,7 +40,7 @@ def layer(directory: str, own: str = "{}") -> str:
     try:
         config = json.loads(own)
         config["instructions"] = [*config.get("instructions", ()), f"{directory}/{TEXT}"]
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, RecursionError):
         raise Refused("a charter needs OPENCODE_CONFIG_CONTENT to be a plain JSON object") from None
     return json.dumps(config)
 
@@ -64,10 +64,13 @@ def profile(charter: bytes, args: Sequence[str], read: Callable[[str], bytes]) -
     """
     key = "developer_instructions"
     name = split_profile(args)[0]
-    config = _settings(f"{name}.config.toml", read) if name else {}
-    own = config.get(key) or _settings("config.toml", read).get(key)
-    config[key] = (f"{own}\n\n" if own else "") + charter.decode()
-    return "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()).encode()
+    try:
+        config = _settings(f"{name}.config.toml", read) if name else {}
+        own = config.get(key) or _settings("config.toml", read).get(key)
+        config[key] = (f"{own}\n\n" if own else "") + charter.decode()
+        return "".join(f"{_toml(k)} = {_toml(v)}\n" for k, v in config.items()).encode()
+    except RecursionError:
+        raise Refused("cannot add the charter: the harness's settings nest too deeply") from None
 
 
 def _settings(name: str, read: Callable[[str], bytes]) -> dict[str, Any]:

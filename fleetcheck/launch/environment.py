@@ -28,7 +28,7 @@ def environment(
     if home:
         env["HOME"] = home
     if options.runtime == "bwrap":
-        env["PATH"] = ":".join(dict.fromkeys([*site.path, *SYSTEM_PATH]))
+        env["PATH"] = ":".join(dict.fromkeys([*site.view.path, *SYSTEM_PATH]))
     if options.allow_host:
         from . import gateway
 

@@ -20,7 +20,7 @@ def keep(request: Request, lifeline: int) -> Result:
     events = Events(lifeline)
     record = None
     try:
-        if request.options.result:
+        if request.options.result and not request.options.dry_run:
             from .record import Record
 
             record = Record(request.options.result, request.options.workdir)

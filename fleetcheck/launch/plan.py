@@ -77,7 +77,7 @@ def make_plan(request: Request, site: Site) -> Plan:
         workdir=site.workdir,
         account=member or site.caller,
         mounts=_mounts(request, site, files, home, charter) if options.isolated else (),
-        links=site.links,
+        links=site.view.links,
         stdin=stdin,
         terminal=wants_terminal if engine else terminal == "relayed",
     )
@@ -151,7 +151,11 @@ def _mounts(
     request: Request, site: Site, files: Place, home: Place | None, charter: Place | None
 ) -> list[Mount]:
     etc = ["passwd", "group", *(["hosts"] if request.options.runtime == "bwrap" else [])]
-    mounts = [*site.mounts, Mount(*files), *(Mount((files / n).host, f"/etc/{n}") for n in etc)]
+    mounts = [
+        *site.view.mounts,
+        Mount(*files),
+        *(Mount((files / n).host, f"/etc/{n}") for n in etc),
+    ]
     if home:
         mounts.append(Mount(*home, writable=True))
     if charter and charter != files:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from . import shim
 from .plan import Plan
-from .staging import charter_files
 
 if TYPE_CHECKING:
     from .gateway import Gateway
@@ -21,6 +20,8 @@ def steps(plan: Plan, gateway: "Gateway | None") -> list[str]:
         found.append(shim.require(gateway.step(plan.files.seen), "gateway"))
     if plan.charter:
         # Harnesses run on in silence without a charter that they cannot read.
+        from .charter_staging import charter_files
+
         for name in charter_files(plan):
             path = shim.quote((plan.charter / name).seen)
             found.append(shim.require(f"(: <{path}) 2>/dev/null", "charter"))

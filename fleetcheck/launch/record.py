@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..rules.faults import STATUSES, Refused
 from ..rules.outcome import Result
+from ..rules.request import validate_shape
 from . import scratch
 from .paths import resolve_beside
 
@@ -14,8 +15,8 @@ class Record:
     def __init__(self, path: str, workdir: str | None) -> None:
         """The directory is opened now, so a link that the harness plants redirects nothing."""
         self._path = path
-        if "\0" in path + (workdir or ""):
-            raise Refused("--result or --workdir holds a NUL character")
+        validate_shape("result", path)
+        validate_shape("workdir", workdir)
         if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
             raise Refused(f"--result {path}: name a regular file")
         try:
@@ -35,10 +36,11 @@ class Record:
                 raise OSError(0, "its directory was replaced, so whatever is there now is forged")
             self._write(content, self._name)
         except OSError as error:
+            earlier = f"; before that, {result.fault}: {result.detail}" if result.fault else ""
             return result._replace(
                 status=result.status or STATUSES["result-not-written"],
                 fault="result-not-written",
-                detail=f"cannot write {self._path}: {error.strerror}",
+                detail=f"cannot write {self._path}: {error.strerror}{earlier}",
             )
         return result
 

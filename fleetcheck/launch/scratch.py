@@ -13,6 +13,12 @@ from contextlib import contextmanager, suppress
 PREFIX = "fleetcheck-launch-"
 _NAME_LENGTH = len(PREFIX) + 16
 DIRECTORY = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+SHARED_TEMP = ("/tmp", "/var/tmp")
+
+
+def temp_directories() -> list[str]:
+    """Where a launch may keep its files, the best place first."""
+    return [path for path in (os.environ.get("TMPDIR"), *SHARED_TEMP) if path]
 
 
 def new_name() -> str:
@@ -46,6 +52,15 @@ def claim(name: str, parent: int | None = None) -> Iterator[int]:
         finally:
             with suppress(OSError, RecursionError):  # what stays is private, and tried again later
                 remove(name, parent)
+
+
+def write(path: str, content: bytes, gid: int | None = None) -> None:
+    """A new file, for its owner alone, or also for a group to read."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        if gid is not None:
+            os.fchown(file.fileno(), -1, gid)
+            os.fchmod(file.fileno(), 0o640)
+        file.write(content)
 
 
 def remove_stranded(directory: str) -> None:

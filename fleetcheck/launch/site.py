@@ -2,12 +2,12 @@
 
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..rules.faults import Refused
-from ..rules.request import Options, Request
-from ..runtimes.spec import Account, Mount, within
+from ..rules.request import Options, Request, split_sync
+from ..runtimes.spec import Account, View, within
 from . import accounts, scratch
 from .paths import upwards
 
@@ -21,9 +21,7 @@ class Site(NamedTuple):
     member: Account | None  # None also where --user names a caller who is not root
     worktree_root: str | None  # with its group, only for a member's charter
     worktree_gid: int | None
-    mounts: Sequence[Mount]
-    links: Sequence[Mount]
-    path: Sequence[str]  # where the program is, under bwrap
+    view: View
     stdin_connected: bool
     stdin_terminal: bool
     output_terminal: bool  # stdout and stderr both
@@ -36,6 +34,8 @@ def survey(request: Request) -> Site:
         if name not in os.environ:
             raise Refused(f"--secret {name}: that variable is not set")
     workdir = _directory("--workdir", options.workdir or ".")
+    if options.result:
+        _check_result(options.result, options)
     caller = accounts.caller()
     named = accounts.member(options.user) if options.user else None
     member = None if named and caller.uid and named[1:3] == caller[1:3] else named
@@ -46,13 +46,11 @@ def survey(request: Request) -> Site:
         root = _worktree_root(str(options.worktree_root), named)
         gid = accounts.group_id(str(options.worktree_group))
     environ = dict(os.environ)
-    mounts: Sequence[Mount] = ()
-    links: Sequence[Mount] = ()
-    path: Sequence[str] = ()
+    shown = View()
     if options.isolated:
         from .view import distrust, view
 
-        mounts, links, path = view(request, workdir, caller)
+        shown = view(request, workdir, caller)
         distrust(workdir)
     return Site(
         name=scratch.new_name(),
@@ -63,9 +61,7 @@ def survey(request: Request) -> Site:
         member=member,
         worktree_root=root,
         worktree_gid=gid,
-        mounts=mounts,
-        links=links,
-        path=path,
+        view=shown,
         stdin_connected=not os.path.samestat(os.fstat(0), os.stat(os.devnull)),
         stdin_terminal=os.isatty(0),
         output_terminal=os.isatty(1) and os.isatty(2),
@@ -88,6 +84,12 @@ def _directory(flag: str, path: str) -> str:
     return os.path.realpath(path)
 
 
+def _check_result(path: str, options: Options) -> None:
+    for _, target in map(split_sync, options.sync_back):
+        if within(os.path.realpath(path), os.path.realpath(target)):
+            raise Refused(f"--result {path} is in {target}, which --sync-back replaces")
+
+
 def _check_unprivileged_switch(options: Options) -> None:
     if options.runtime == "podman":
         raise Refused("rootless Podman cannot run as another user: drop --user, or run as root")
@@ -97,7 +99,7 @@ def _check_unprivileged_switch(options: Options) -> None:
 
 def _temp(workdir: str | None, member: Account | None) -> str:
     """A temp directory that the member can pass through and that no mount lays open."""
-    for path in (os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp"):
+    for path in scratch.temp_directories():
         real = os.path.realpath(path)
         usable = os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)
         if not usable or (workdir and within(real, workdir)):

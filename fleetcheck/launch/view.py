@@ -2,19 +2,14 @@
 
 import os
 import sys
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from ..rules.faults import Refused
 from ..rules.request import ENGINES, Request
 from ..runtimes import git
-from ..runtimes.spec import Account, Mount, within
+from ..runtimes.spec import Account, Mount, View, within
+from . import scratch
 from .paths import passes_through, resolve_beside, upwards
-
-
-class View(NamedTuple):
-    mounts: list[Mount]
-    links: list[Mount]
-    path: list[str]
 
 
 def view(request: Request, workdir: str, caller: Account) -> View:
@@ -22,20 +17,35 @@ def view(request: Request, workdir: str, caller: Account) -> View:
     homes = [os.path.expanduser(home) for home in ("~", "~" + caller.name)]
     if any(within(os.path.realpath(home), workdir) for home in ["/", *homes] if home[0] == "/"):
         raise Refused(f"--workdir {workdir} would expose the home directory: name a project")
-    mounts = [Mount(workdir, workdir, True), *_own_code(workdir)]
-    mounts += git.mounts(workdir, options.git == "write")
+    _spare_other_launches("--workdir", workdir, scratch.SHARED_TEMP)
+    repository = git.mounts(workdir, options.git == "write")
+    sealed = _installation(workdir)
+    if repository and options.git != "write":
+        sealed += git.submodule_pointers(workdir)
+    mounts = [Mount(workdir, workdir, True), *_seal(workdir, sealed), *repository]
     for path in options.mount:
         if not os.path.exists(path):
             raise Refused(f"--mount {path}: no such file or directory")
-        mounts.append(Mount(resolve_beside(workdir, "--mount", path), os.path.abspath(path)))
+        source = resolve_beside(workdir, "--mount", path)
+        _spare_other_launches("--mount", source, scratch.temp_directories())
+        mounts.append(Mount(source, os.path.abspath(path)))
     if options.runtime in ENGINES:
-        return View(mounts, [], [])
+        return View(mounts)
     from ..runtimes import bwrap
 
     program = request.harness or request.args[0]
     needs = bwrap.installation(program, os.environ.get("PATH", os.defpath), workdir)
     links = [link for link in needs.links if not any(within(link.target, m.target) for m in mounts)]
-    return View(mounts + needs.mounts, links, needs.path)
+    return View([*mounts, *needs.mounts], links, needs.path)
+
+
+def _spare_other_launches(flag: str, path: str, temps: Sequence[str]) -> None:
+    for temp in temps:
+        if within(os.path.realpath(temp), path):
+            raise Refused(
+                f"{flag} {path} would expose the prompts and secrets of other launches, "
+                f"which are kept in {temp}: name a narrower directory"
+            )
 
 
 def distrust(workdir: str) -> None:
@@ -60,11 +70,11 @@ def _installation(workdir: str) -> list[str]:
     return sorted(path for path in below if below.isdisjoint(upwards(path)[1:]))
 
 
-def _own_code(workdir: str) -> list[Mount]:
+def _seal(workdir: str, paths: list[str]) -> list[Mount]:
     """Read-only. Each directory on the way is a mount too, so that none can be renamed away."""
     return [
-        Mount(step, step, writable=step != path)
-        for path in _installation(workdir)
+        Mount(step, step, writable=set(upwards(step)).isdisjoint(paths))
+        for path in paths
         for step in upwards(path)
         if step != workdir and within(step, workdir)
     ]

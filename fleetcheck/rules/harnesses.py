@@ -1,4 +1,4 @@
-"""The harnesses, one row each. Nothing else in the launcher knows a harness by name."""
+"""The harnesses, one row each. A row names its charter route; the launcher has code per route."""
 
 from typing import Literal, NamedTuple
 

@@ -67,6 +67,8 @@ def network_hint(result: Result, options: Options) -> str | None:
     """Which flag to add, when the network may be why the harness failed."""
     if result.status in (0, _READER_LEFT) or result.harness_status is None or result.signal:
         return None
+    if result.harness_status == 0 and result.fault != "timeout":  # the fault is not the harness's
+        return None
     if result.denied_hosts:
         flags = dict.fromkeys(
             f"--allow-address {address[:-1]}" if address else f"--allow-host {host}"

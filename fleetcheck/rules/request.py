@@ -57,11 +57,11 @@ def validate(request: Request) -> None:
     options = request.options
     if request.harness is None and not request.args:
         raise Refused("no command: put it after --")
-    if request.harness is not None and request.harness not in HARNESSES:
+    if request.harness not in (None, *HARNESSES):
         raise Refused(f"unknown harness {request.harness!r}: use one of {', '.join(HARNESSES)}")
     files = {"charter": request.charter, "prompt_file": request.prompt_file}
     for name, value in (options._asdict() | files | {"args": request.args}).items():
-        _validate_shape(name, value)
+        validate_shape(name, value)
     _validate_runtime(options)
     for flag, seconds in (("--timeout", options.timeout), ("--grace", options.grace)):
         if seconds is not None and not 0 < seconds <= LONGEST_WAIT:
@@ -72,14 +72,27 @@ def validate(request: Request) -> None:
         _validate_charter(request)
 
 
-def _validate_shape(name: str, value: object) -> None:
-    if isinstance(value, str) and _DEFAULTS[name] == ():
-        raise Refused(f"{name} takes a list of strings, not one string")
+def validate_shape(name: str, value: object) -> None:
+    """Only the Python API can give a value of the wrong type."""
+    default = _DEFAULTS[name]
+    if value is default:
+        return
+    items = value if isinstance(value, list | tuple) else [value]
+    if default == ():
+        wanted = "a list of strings"
+        fits = items is value and all(isinstance(item, str) for item in items)
+    elif isinstance(default, bool):
+        wanted, fits = "True or False", isinstance(value, bool)
+    elif name in ("timeout", "grace"):
+        wanted, fits = "a number", isinstance(value, int | float)
+    else:
+        wanted, fits = "a string", isinstance(value, str)
+    if not fits:
+        raise Refused(f"{name} takes {wanted}")
     if value == "":
         raise Refused(f"{_flag(name)} is empty")
-    for item in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(item, str) and "\0" in item:
-            raise Refused(f"{name} holds a NUL character")
+    if any(isinstance(item, str) and "\0" in item for item in items):
+        raise Refused(f"{name} holds a NUL character")
 
 
 def _validate_runtime(options: Options) -> None:

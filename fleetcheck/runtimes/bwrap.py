@@ -1,9 +1,9 @@
 """Bubblewrap: the host's programs, read-only, and nothing of its users'."""
 
 import os
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from .spec import Mount, Spec, within
+from .spec import Mount, Spec, View, within
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store")
 # Never all of /etc: a harness that runs as root could read its keys and password hashes.
@@ -35,33 +35,38 @@ def command(spec: Spec) -> list[str]:
     return [*argv, "--chdir", spec.workdir, "--", *session, *spec.command]
 
 
-class Installation(NamedTuple):
-    mounts: list[Mount]
-    links: list[Mount]
-    path: list[str]
-
-
-def installation(program: str, path: str, workdir: str) -> Installation:
+def installation(program: str, path: str, workdir: str) -> View:
     """What a program installed outside the system's directories needs in order to start.
 
     That is the program, its npm packages and its interpreter, but no directory around them.
     """
-    needs = Installation([], [], [])
+    mounts, links = [], []
+    directories: list[str] = []
     name: str | None = program
-    while name and len(needs.path) < 4 and (found := _which(name, path, workdir)):
+    while name and len(directories) < 4 and (found := _which(name, path, workdir)):
         real = os.path.realpath(found)
-        needs.path.append(os.path.dirname(found))
+        directories.append(os.path.dirname(found))
         # The agent writes there: its links and `#!` lines must not choose the next launch's mounts.
         if within(found, workdir) or within(real, workdir):
             break
         packages, is_npm, _ = real.partition("/node_modules/")
         visible = packages + is_npm.rstrip("/") if is_npm else real
         if not any(within(visible, system) for system in SYSTEM):
-            needs.mounts.append(Mount(visible, visible))
-        if not any(within(found, shown) for shown in (*SYSTEM, visible)):
-            needs.links.append(Mount(real, found))
+            mounts.append(Mount(visible, visible))
+        if gap := _first_unseen(found, (*SYSTEM, "/etc/alternatives", visible)):
+            links.append(Mount(real, gap))
         name = _interpreter(real)
-    return needs
+    return View(mounts, links, directories)
+
+
+def _first_unseen(path: str, shown: Sequence[str]) -> str | None:
+    """Where a chain of symbolic links leaves the directories that are shown."""
+    while any(within(path, directory) for directory in shown):
+        if not os.path.islink(path):
+            return None
+        parent = os.path.realpath(os.path.dirname(path))
+        path = os.path.normpath(os.path.join(parent, os.readlink(path)))
+    return path
 
 
 def _which(name: str, path: str, workdir: str) -> str | None:

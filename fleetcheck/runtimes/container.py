@@ -24,9 +24,8 @@ def command(spec: Spec, options: Options, rootless: bool) -> list[str]:
         *(f"--group-add={gid}" for gid in spec.account.groups),
         *(f"--mount={_mount(mount)}" for mount in spec.mounts),
         f"--workdir={spec.workdir}",
+        "--tmpfs=/tmp:rw,exec,mode=1777",
     ]
-    if all(mount.target != "/tmp" for mount in spec.mounts):
-        argv += ["--tmpfs=/tmp:rw,exec,mode=1777"]
     # The default detach keys swallow Ctrl-P. Podman can have none; Docker needs some.
     if options.runtime == "podman":
         argv += ["--http-proxy=false", "--security-opt=label=disable", "--detach-keys="]

@@ -17,9 +17,37 @@ def mounts(workdir: str, writable: bool) -> list[Mount]:
     return [Mount(path, path, writable) for path in paths]
 
 
+def submodule_pointers(workdir: str) -> list[str]:
+    """Each submodule's `.git` file. `git status` on the host runs what a forged one leads to."""
+    dot_git = os.path.join(workdir, ".git")
+    pointers = []
+    modules = (dot_git if os.path.isdir(dot_git) else _gitdir(workdir)) + "/modules"
+    for gitdir, directories, files in os.walk(modules):
+        if "HEAD" in files:
+            directories[:] = {"modules"}.intersection(directories)
+            checkout = _checkout(gitdir) or workdir
+            pointer = f"{checkout}/.git"
+            if within(checkout, workdir) and checkout != workdir and not os.path.islink(pointer):
+                pointers += [pointer] if os.path.isfile(pointer) else []
+    return pointers
+
+
+def _gitdir(workdir: str) -> str:
+    return _resolve(workdir, _read(f"{workdir}/.git").removeprefix("gitdir:"))
+
+
+def _checkout(gitdir: str) -> str | None:
+    """Where a submodule's git directory says that its files are."""
+    for line in _read(f"{gitdir}/config").splitlines():
+        key, _, value = line.partition("=")
+        if key.strip() == "worktree":
+            return _resolve(gitdir, value.strip().strip('"'))
+    return None
+
+
 def _repository(workdir: str, dot_git: str) -> str:
     """The directory behind a `.git` file, provided that it points back."""
-    gitdir = _resolve(workdir, _read(dot_git).removeprefix("gitdir:"))
+    gitdir = _gitdir(workdir)
     # A pointer back counts only from where the agent cannot have written it.
     if not within(gitdir, workdir):
         common = os.path.dirname(os.path.dirname(gitdir))
@@ -30,10 +58,8 @@ def _repository(workdir: str, dot_git: str) -> str:
             and os.path.isdir(f"{common}/objects")
         ):
             return common
-        for line in _read(f"{gitdir}/config").splitlines():  # a submodule
-            key, _, value = line.partition("=")
-            if key.strip() == "worktree" and _resolve(gitdir, value) == workdir:
-                return gitdir
+        if _checkout(gitdir) == workdir:  # a submodule
+            return gitdir
     raise Refused(
         f"{dot_git} names {gitdir}, which does not point back to it; "
         "if the worktree was moved, run `git worktree repair`"

@@ -21,13 +21,21 @@ class Mount(NamedTuple):
     writable: bool = False
 
 
+class View(NamedTuple):
+    """What is shown of the host."""
+
+    mounts: Sequence[Mount] = ()
+    links: Sequence[Mount] = ()  # symbolic links to make, for a runtime with no image
+    path: Sequence[str] = ()  # where the program is, under bwrap
+
+
 class Spec(NamedTuple):
     name: str  # unique to the launch
     command: Sequence[str]
     workdir: str
     account: Account
     mounts: Sequence[Mount]
-    links: Sequence[Mount]  # symbolic links to make, for a runtime with no image
+    links: Sequence[Mount]
     stdin: bool  # the launcher's stdin is connected to something that the command should read
     terminal: bool  # the command gets a pseudo-terminal
 

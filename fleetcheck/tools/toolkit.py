@@ -55,7 +55,7 @@ _WRITE = (
     'walk "$1" create; [ -e "$name" ] || (set -C; : >"$name") 2>/dev/null || [ -e "$name" ] || '
     "fail 'the file cannot be created'; hold; printf +; exec cat >\"$name\""
 )
-_SHELL = """walk "$1/"; printf +; exec /bin/sh -c 'eval "$(cat)"' sh"""
+_SHELL = """walk "$1/"; exec /bin/sh -c '_c=$(cat) || exit; printf +; eval "unset _c; $_c"' sh"""
 
 
 class DryRun(Exception):

@@ -47,6 +47,13 @@ def test_a_string_in_a_lists_place_is_refused(options):
     assert "empty" in api.run("claude", "", options).result.detail
 
 
+@pytest.mark.parametrize("wrong", [{"timeout": "5"}, {"env": {"A": "b"}}, {"result": 3}])
+def test_a_value_of_the_wrong_type_is_refused(options, wrong):
+    done = api.execute(["true"], options._replace(**wrong), capture=True)
+    assert (done.result.fault, done.stderr) == ("invalid-request", b"")
+    assert f"{next(iter(wrong))} takes" in done.result.detail
+
+
 def test_text_that_cannot_be_encoded_is_refused(options):
     assert api.execute(["echo", "\ud800"], options).result.fault == "invalid-request"
 

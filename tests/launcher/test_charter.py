@@ -43,6 +43,12 @@ def test_a_broken_codex_config_is_named(local):
     assert "config.toml" in local.run("codex").detail
 
 
+@pytest.mark.parametrize("text", ["a = " + "[" * 5000, "a." * 2000 + "b = 1"], ids=["list", "key"])
+def test_codex_settings_that_nest_too_deeply_are_refused(local, text):
+    local.file("home/.codex/deep.config.toml", text)
+    assert "cannot add the charter" in local.run("codex", "--", "-pdeep").detail
+
+
 def test_a_codex_profile_that_does_not_exist_is_no_obstacle(local):
     local.install("codex", SHOW_PROFILE)
     assert "developer_instructions" in local.run("codex", "--", "-p", "absent").output

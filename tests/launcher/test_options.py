@@ -114,6 +114,26 @@ def test_the_harness_cannot_redirect_the_result(local):
     assert victim.read_text() == "mine"
 
 
+def test_an_unwritten_result_keeps_the_earlier_fault(local):
+    local.install("claude", "mkdir result")
+    run = local.run("claude", "--result=result")
+    assert (run.fault, "prompt-not-delivered" in run.detail) == ("result-not-written", True)
+
+
+def test_a_dry_run_leaves_the_last_result_alone(local):
+    result = local.file("result.json", "the last one")
+    flags = ["--dry-run", "--result", result]
+    assert local.sh("true", *flags).status == 0
+    assert local.call("tool", *flags, input=b'{"tool":"shell","args":{"command":""}}').status == 0
+    assert result.read_text() == "the last one"
+
+
+def test_a_full_disk_behind_stdout_is_one_line(local):
+    local.program[:0] = ["sh", "-c", 'exec "$@" >/dev/full', "sh"]
+    run = local.call("decide", input=b'"a.test"\n')
+    assert (run.status, "No space" in run.stderr, run.stderr.count("\n")) == (74, True, 1)
+
+
 def test_a_dry_run_shows_the_plan_and_starts_nothing(each):
     each.install("claude", "touch started")
     flags = ["--secret=KEY", "--env=A=private", "--charter", each.file("charter", "private")]

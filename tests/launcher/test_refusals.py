@@ -15,6 +15,10 @@ REFUSALS = {
     "claude --runtime bwrap --workdir ../home": "home directory",
     "claude --runtime bwrap --workdir ..": "home directory",
     "claude --runtime bwrap --mount absent": "absent",
+    "claude --runtime bwrap --mount /tmp": "other launches",
+    "claude --runtime bwrap --mount ../tmp": "other launches",
+    "claude --runtime bwrap --workdir /var/tmp": "other launches",
+    "claude --sync-back x:bin --result bin/result": "--sync-back replaces",
     "claude --workdir absent": "no such directory",
     "claude --timeout soon": "--timeout",
     "claude --timeout nan": "--timeout",
@@ -49,7 +53,14 @@ def test_refused(local, line):
 
 
 @pytest.mark.parametrize(
-    "args", [["private"], ["--secret", "KEY=private"], ["--env", "private"], ["--key=private"]]
+    "args",
+    [
+        ["private"],
+        ["- a private task"],
+        ["--secret", "KEY=private"],
+        ["--env", "private"],
+        ["--key=private"],
+    ],
 )
 def test_a_refusal_does_not_repeat_what_may_be_private(local, args):
     run = local.run("claude", *args)

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fleetcheck.launch.charter_staging import charter_files
 from fleetcheck.launch.plan import make_plan
 from fleetcheck.launch.site import survey
-from fleetcheck.launch.staging import charter_files
 from fleetcheck.rules.faults import STATUSES, Fault, Refused
 from fleetcheck.rules.harnesses import HARNESSES, CharterRoute
 from fleetcheck.rules.outcome import Ending, Result, classify, network_hint, shell_status
@@ -90,6 +90,8 @@ def test_network_hints():
     assert "--allow-host NAME" in network_hint(failed, sealed)
     for quiet in ({"status": 0}, {"status": 141}, {"harness_status": None}, {"signal": 15}):
         assert network_hint(failed._replace(**quiet), sealed) is None
+    assert network_hint(Result(74, 0, None, "sync-failed", "", []), sealed) is None
+    assert "--allow-host" in network_hint(Result(124, 0, None, "timeout", "", []), sealed)
     for options in (Options(), sealed._replace(allow_host=["a.test"])):
         assert network_hint(failed, options) is None
     denied = failed._replace(denied_hosts=["a.test:81", "b.test (10.0.0.1)", "c.test (10.0.0.1)"])
@@ -113,6 +115,12 @@ MEMBER = {"user": "a", "charter": "c"}
         ({"harness": None, "args": ["true"]}, {"args": []}, "no command"),
         ({}, {"harness": "other"}, "unknown harness"),
         ({"args": [""]}, {"args": "ab"}, "list of strings"),
+        ({"args": ("a",)}, {"args": ["a", 1]}, "args takes a list of strings"),
+        ({"secret": []}, {"secret": None}, "secret takes a list of strings"),
+        ({"debug": True}, {"debug": "no"}, "debug takes True or False"),
+        ({"timeout": 1}, {"timeout": "1"}, "timeout takes a number"),
+        ({"grace": 1}, {"grace": None}, "grace takes a number"),
+        ({"user": "1"}, {"user": 1}, "user takes a string"),
         ({"args": ["a"]}, {"args": ["a\0"]}, "NUL"),
         ({"user": "a"}, {"user": "a\0"}, "NUL"),
         ({"worktree_root": "a"}, {"worktree_root": ""}, "--worktree-root is empty"),

@@ -92,6 +92,15 @@ def test_a_submodule(bwrap, repository):
     assert bwrap.sh("git log --format=%s", "--workdir=inner").output == "first\n"
 
 
+def test_a_submodules_git_file_cannot_be_forged(isolated, repository):
+    git(isolated.workdir, "init")
+    git(isolated.workdir, "submodule", "add", repository, "lib/inner")
+    forge = "(echo >lib/inner/.git) || rm lib/inner/.git || mv lib/inner lib/old || mv lib old"
+    script = f"exec 2>/dev/null; {forge} || echo sealed; touch lib/a lib/inner/a"
+    assert isolated.sh(script).output == "sealed\n"
+    assert isolated.sh(script, "--git=write").output == ""
+
+
 @pytest.mark.parametrize(
     "target",
     ["../repository/.git", "../repository/.git/worktrees/tree", "../home", "forged/a/b", "\0"],
@@ -120,6 +129,15 @@ def test_a_program_in_the_home_runs_and_shows_nothing_else(bwrap):
     shutil.copy("/bin/sh", programs / "shell")
     run = bwrap.call("exec", "--", "tool", env={"PATH": f"{programs}:{bwrap.env['PATH']}"})
     assert run.output == "databin\nlib\n"
+
+
+def test_a_program_behind_two_links_that_start_in_the_system(bwrap, need):
+    need("unshare", root=True)
+    bwrap.file("home/versions/1/tool", "#!/bin/sh\necho started").chmod(0o755)
+    (bwrap.home / "current").symlink_to("versions/1")
+    plant = 'mount -t tmpfs none /usr/src && ln -s "$0" /usr/src/tool && exec "$@"'
+    bwrap.program[:0] = ["unshare", "-m", "sh", "-c", plant, bwrap.home / "current/tool"]
+    assert bwrap.call("exec", "--", "/usr/src/tool").output == "started\n"
 
 
 @pytest.mark.parametrize("variable", [None, "PYTHONPATH"])

@@ -55,6 +55,11 @@ def test_an_unavailable_runtime_is_a_fault_and_nothing_runs(call, workdir, tmp_p
     assert not list(workdir.iterdir())
 
 
+def test_a_command_that_could_not_be_read_is_a_failure(call, workdir):
+    assert call("shell", "--env=PATH=/absent", command=": > made")["fault"] == "tool-failed"
+    assert not list(workdir.iterdir())
+
+
 def test_a_dry_run_prints_the_plan(workdir):
     text = json.dumps({"tool": "write_file", "args": {"path": "a", "content": ""}})
     done = run("tool", "--workdir", workdir, "--dry-run", text=text)

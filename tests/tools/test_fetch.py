@@ -77,8 +77,9 @@ def test_a_broken_response_is_a_failure(fetch, raw):
     assert fetch(f"/raw/{quote(raw)}")["fault"] == "tool-failed"
 
 
-def test_a_silent_server_times_out(fetch):
-    assert fetch("/silent", "--timeout=1")["fault"] == "timeout"
+def test_a_silent_server_times_out(fetch, web):
+    assert fetch("/silent", "--timeout=3")["fault"] == "timeout"
+    assert len(web.requests) == 1, "it was the fetch that timed out, not the runtime's start"
 
 
 def test_https_verifies_the_certificate_and_its_name(call, tmp_path):

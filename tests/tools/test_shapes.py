@@ -34,17 +34,15 @@ def test_a_call_may_be_saved_by_any_editor():
     assert parse_call(b"\xef\xbb\xbf" + READ.replace(b" ", b"\r\n")) == parse_call(READ)
 
 
-def test_the_published_calls_that_are_accepted_keep_their_arguments():
+def test_each_published_call_is_refused_or_keeps_its_arguments():
     for case in vectors.load("tools"):
         text = json.dumps(case["call"]).encode()
         if case["verdict"] == "refuse":
             with pytest.raises(Refused):
                 parse_call(text)
             continue
-        call = parse_call(text)
-        assert {name: getattr(call.args, name) for name in case["call"]["args"]} == case["call"][
-            "args"
-        ]
+        call, given = parse_call(text), case["call"]["args"]
+        assert {name: getattr(call.args, name) for name in given} == given
         assert call in {call}, "a vetted call is frozen"
 
 
