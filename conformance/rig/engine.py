@@ -96,7 +96,9 @@ def try_out(name: str) -> None:
 def _api(url: str) -> "APIClient":
     import docker
 
-    return docker.from_env(environment=os.environ | {"DOCKER_HOST": url}, timeout=PATIENCE).api
+    api = docker.from_env(environment=os.environ | {"DOCKER_HOST": url}, timeout=PATIENCE).api
+    api.trust_env = False  # the engine is on this machine, so no request looks for a proxy
+    return api
 
 
 @dataclass(frozen=True)

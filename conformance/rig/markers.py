@@ -29,8 +29,9 @@ class Text:
     markers: tuple[bytes, ...] = ()
 
     @cached_property
-    def _needles(self) -> set[bytes]:
-        return {spelling for marker in self.markers for spelling in _spellings(marker)}
+    def _needles(self) -> list[bytes]:
+        """The plain start first: a large copy is then known by its first bytes."""
+        return list(dict.fromkeys(each for marker in self.markers for each in _spellings(marker)))
 
     def find(self, haystack: bytes) -> bytes | None:
         """A marker with a little of what is around it, if there is one."""
