@@ -3,6 +3,7 @@
 This is the one place that knows both the launcher and the suite.
 """
 
+import gc
 import os
 import sys
 
@@ -55,8 +56,12 @@ def main(argv: list[str]) -> int:
         problem = f"no such command: {command!a}" if command else "name a command"
         print(f"fleetcheck: {problem}\n{usage()}", file=sys.stderr)
         return 2
+    gc.disable()  # imports make much that lasts, and no garbage
+    command_main = __import__(module, fromlist=["main"]).main
+    gc.freeze()  # or a collection after a fork would copy every page
+    gc.enable()
     try:
-        status: int = __import__(module, fromlist=["main"]).main(argv[1:])
+        status: int = command_main(argv[1:])
     except Fault as fault:
         print(fault, file=sys.stderr)
         return fault.status

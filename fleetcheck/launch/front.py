@@ -1,6 +1,5 @@
 """The process that the caller started. It forks the keeper, and passes signals on to it."""
 
-import gc
 import os
 import signal
 import sys
@@ -24,7 +23,6 @@ def launch(request: Request) -> NoReturn:
     lifeline, tell = os.pipe()
     if request.options.runtime not in ENGINES:
         system.adopt_orphans()
-    gc.freeze()  # a collection would make the keeper copy every page
     keeper = os.fork()
     if keeper == 0:
         os.close(tell)

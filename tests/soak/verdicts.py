@@ -13,7 +13,7 @@ from ..suite.broken import BROKEN
 from ..suite.gate import check
 
 ROUNDS = {"local": 30, "docker": 10}
-FAULTS = {"local": "a helper that lives for a millisecond", "docker": "containers are kept"}
+FAULTS = {"local": "a helper that lives for a millisecond", "docker": "-e NAME"}
 
 
 @contextmanager
