@@ -7,7 +7,6 @@ wrote to the target meanwhile stays. Every step goes by descriptor and follows n
 
 import fcntl
 import os
-import shutil
 import stat
 import time
 from collections.abc import Iterator
@@ -17,12 +16,12 @@ from ..rules.faults import Fault, Refused
 from ..rules.request import split_sync
 from ..runtimes.spec import within
 from . import scratch, system
+from .entries import Entry, duplicate, enter, is_a, look, may_leave, signature, take_after
 from .events import Events
 from .inputs import Interrupted
 from .paths import resolve_beside
 from .scratch import DIRECTORY, closing
 
-Entry = tuple[int | None, str]  # a directory's descriptor (None: it is absent), and a name in it
 Key = tuple[str, ...]
 LOCK_PATIENCE = 60.0  # seconds; any program may lock the target's parent, and for good
 
@@ -56,7 +55,7 @@ class Sync:
                 late = deadline is not None and time.monotonic() >= deadline
                 raise Fault("timeout" if late else "staging-failed", f"--sync-back: {self._locked}")
             source = self._source(step)
-            if _look((self._parent, self._name)):
+            if look((self._parent, self._name)):
                 self._seed((self._parent, self._name), source, ())
             else:
                 os.mkdir(source[1], 0o700, dir_fd=source[0])
@@ -66,15 +65,15 @@ class Sync:
         try:
             with ExitStack() as step:
                 source, target = self._source(step), (self._parent, self._name)
-                found = _look(source)
-                if not found or not (_is(found, stat.S_IFDIR) or _is(found, stat.S_IFREG)):
+                found = look(source)
+                if not found or not (is_a(found, stat.S_IFDIR) or is_a(found, stat.S_IFREG)):
                     raise OSError(0, "the harness removed the source, or left a link in its place")
                 if dict(self._signatures(source, ())) == self._seeded:
                     return None
                 obstacle = None if self._lock(step, fcntl.LOCK_EX, None, grace) else self._locked
                 if mount := self._mount():
                     obstacle = f"{mount} has become a mount point"
-                old = _look(target)
+                old = look(target)
                 beside = step.enter_context(scratch.claim(scratch.new_name(), self._parent))
                 self._owner = old if os.geteuid() == 0 else None
                 if obstacle:
@@ -83,7 +82,7 @@ class Sync:
                 self._merge(source, target, (beside, "new"), ())
                 if old:
                     system.exchange(beside, "new", self._parent, self._name)
-                elif _look((beside, "new")):
+                elif look((beside, "new")):
                     os.rename("new", self._name, src_dir_fd=beside, dst_dir_fd=self._parent)
         except (OSError, RecursionError) as error:
             cause = getattr(error, "strerror", None) or "the tree is too deep"
@@ -126,38 +125,38 @@ class Sync:
         return fd, self._parts[-1]
 
     def _seed(self, origin: Entry, copy: Entry, key: Key) -> None:
-        info = _look(origin)
-        if info and _is(info, stat.S_IFDIR):
+        info = look(origin)
+        if info and is_a(info, stat.S_IFDIR):
             os.mkdir(copy[1], 0o700, dir_fd=copy[0])
-            with closing(_enter(origin)) as old, closing(_enter(copy)) as new:
+            with closing(enter(origin)) as old, closing(enter(copy)) as new:
                 for name in os.listdir(old):
                     self._seed((old, name), (new, name), (*key, name))
                 os.fchmod(new, info.st_mode & 0o777)
         elif info:
-            _copy(origin, copy, info)
-        if made := _look(copy):
-            self._seeded[key] = _signature(made)
+            duplicate(origin, copy, info)
+        if made := look(copy):
+            self._seeded[key] = signature(made)
 
     def _signatures(self, entry: Entry, key: Key) -> Iterator[tuple[Key, tuple[int, ...]]]:
-        info = _look(entry)
-        if info and (key in self._seeded or _may_leave(entry, info)):
-            yield key, _signature(info)
-            if _is(info, stat.S_IFDIR):
-                with closing(_enter(entry)) as fd:
+        info = look(entry)
+        if info and (key in self._seeded or may_leave(entry, info)):
+            yield key, signature(info)
+            if is_a(info, stat.S_IFDIR):
+                with closing(enter(entry)) as fd:
                     for name in os.listdir(fd):
                         yield from self._signatures((fd, name), (*key, name))
 
     def _merge(self, source: Entry, target: Entry, new: Entry, key: Key) -> None:
-        theirs, ours = _look(source), _look(target)
-        changed = self._seeded.get(key) != (_signature(theirs) if theirs else None)
-        if theirs and changed and not _may_leave(source, theirs):
+        theirs, ours = look(source), look(target)
+        changed = self._seeded.get(key) != (signature(theirs) if theirs else None)
+        if theirs and changed and not may_leave(source, theirs):
             theirs, changed = None, False
         winner = theirs if changed else ours
         # Inside a directory that one side removed, the other side may have written something new.
-        if any(_is(info, stat.S_IFDIR) for info in ([winner] if winner else [theirs, ours])):
+        if any(is_a(info, stat.S_IFDIR) for info in ([winner] if winner else [theirs, ours])):
             self._merge_directory(source, target, new, key, winner, changed)
         elif winner and changed:
-            _copy(source, new, winner, durable=True)
+            duplicate(source, new, winner, durable=True)
             self._own(new)
         elif winner:
             try:
@@ -169,7 +168,7 @@ class Sync:
                     follow_symlinks=False,
                 )
             except OSError:  # not every file system has hard links
-                _copy(target, new, winner, durable=True)
+                duplicate(target, new, winner, durable=True)
 
     def _merge_directory(
         self,
@@ -183,16 +182,14 @@ class Sync:
         os.mkdir(new[1], 0o700, dir_fd=new[0])
         with ExitStack() as step:
             theirs, ours, made = (
-                step.enter_context(closing(_enter(side)))
-                if _is(_look(side), stat.S_IFDIR)
-                else None
+                step.enter_context(closing(enter(side))) if is_a(look(side), stat.S_IFDIR) else None
                 for side in (source, target, new)
             )
             mode = 0o700
             if ours is None or made is None:
                 self._own(new)
             else:
-                mode = _take_after(ours, made)
+                mode = take_after(ours, made)
             for name in {
                 name for fd in (theirs, ours) if fd is not None for name in os.listdir(fd)
             }:
@@ -209,61 +206,3 @@ class Sync:
         if self._owner:
             uid, gid = self._owner.st_uid, self._owner.st_gid
             os.chown(entry[1], uid, gid, dir_fd=entry[0], follow_symlinks=False)
-
-
-def _look(entry: Entry) -> os.stat_result | None:
-    try:
-        return None if entry[0] is None else os.lstat(entry[1], dir_fd=entry[0])
-    except FileNotFoundError:
-        return None
-
-
-def _is(info: os.stat_result | None, kind: int) -> bool:
-    return info is not None and stat.S_IFMT(info.st_mode) == kind
-
-
-def _enter(entry: Entry) -> int:
-    return os.open(entry[1], DIRECTORY, dir_fd=entry[0])
-
-
-def _signature(info: os.stat_result) -> tuple[int, ...]:
-    if _is(info, stat.S_IFDIR):
-        return (info.st_mode,)
-    return (info.st_mode, info.st_ino, info.st_size, info.st_mtime_ns)
-
-
-def _may_leave(entry: Entry, info: os.stat_result) -> bool:
-    """Files, directories, and links that can only lead further down."""
-    if _is(info, stat.S_IFLNK):
-        target = os.readlink(entry[1], dir_fd=entry[0])
-        return not target.startswith("/") and ".." not in target.split("/")
-    return _is(info, stat.S_IFREG) or _is(info, stat.S_IFDIR)
-
-
-def _take_after(origin: int, copy: int) -> int:
-    """Give a directory another's owner and attributes. Returns its mode, for when it is full."""
-    info = os.fstat(origin)
-    for owner in ((-1, info.st_gid), (info.st_uid, -1)):
-        with suppress(OSError):  # only root may give a directory away
-            os.fchown(copy, *owner)
-    system.copy_attributes(origin, copy)
-    os.fchmod(copy, stat.S_IMODE(info.st_mode) | 0o700)
-    return stat.S_IMODE(info.st_mode)
-
-
-def _copy(origin: Entry, copy: Entry, info: os.stat_result, durable: bool = False) -> None:
-    if _is(info, stat.S_IFLNK):
-        os.symlink(os.readlink(origin[1], dir_fd=origin[0]), copy[1], dir_fd=copy[0])
-    elif _is(info, stat.S_IFREG):
-        reading = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-        writing = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        with (
-            open(os.open(origin[1], reading, dir_fd=origin[0]), "rb") as reader,
-            open(os.open(copy[1], writing, 0o600, dir_fd=copy[0]), "wb") as writer,
-        ):
-            shutil.copyfileobj(reader, writer)
-            writer.flush()
-            os.fchmod(writer.fileno(), info.st_mode & 0o777)
-            os.utime(writer.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
-            if durable:
-                os.fsync(writer.fileno())
