@@ -114,13 +114,38 @@ def signalled(
 ) -> Run:
     """The harness has a child, and takes half a second to die of the signal."""
     script = Script(tidy=[], children=children(launch) if signum == signal.SIGTERM else ())
-    charter = marked() if not member and chartered_works(launch, harness) else None
-    world = launch.world(member=member)
-    with launch.start(script, world, harness=harness, prompt=marked(size), charter=charter) as live:
+    ask = {} if member else _telltales(launch, harness)
+    return _signal(launch, script, signum, member, harness=harness, prompt=marked(size), **ask)
+
+
+@shared
+def signalled_before_timeout(launch: Launcher) -> Run:
+    """A timeout often brings another way of waiting. One child ignores the signal."""
+    script = Script(tidy=[], children=[*children(launch), "stubborn"])
+    return _signal(launch, script, signal.SIGTERM, False, timeout=600)
+
+
+def _signal(launch: Launcher, script: Script, signum: int, member: bool, **ask: Any) -> Run:
+    with launch.start(script, launch.world(member=member), **ask) as live:
         live.require_ready()
         live.inspect(processes=False)
         live.stop(signum)
         return live.aftermath()
+
+
+def _telltales(launch: Launcher, harness: str) -> dict[str, Any]:
+    """All that might leak when a launch is stopped, as far as it is known to work."""
+    secret = launch.adapter.declares("secret") and with_options(launch, harness).testimony
+    return {
+        "charter": marked() if chartered_works(launch, harness) else None,
+        "secret": marked() if secret else None,
+        "trace": plain(launch, harness).evidence == "traced",
+    }
+
+
+def stopped(launch: Launcher, harness: str) -> list[Run]:
+    runs = [signalled(launch, harness, signal.SIGTERM)]
+    return [*runs, timed_out(launch, harness)] if launch.adapter.declares("timeout") else runs
 
 
 def chartered_works(launch: Launcher, harness: str) -> bool:
@@ -135,7 +160,8 @@ def children(launch: Launcher) -> list[Child]:
 def timed_out(launch: Launcher, harness: str, member: bool = False, size: int = 0) -> Run:
     """The harness answers the signal with 0, and one of its children ignores it."""
     script = Script(on_signal="exit-0", children=[*children(launch), "stubborn"])
-    return until_timeout(launch, script, member, harness=harness, prompt=marked(size))
+    ask = {} if member else _telltales(launch, harness)
+    return until_timeout(launch, script, member, harness=harness, prompt=marked(size), **ask)
 
 
 def until_timeout(launch: Launcher, script: Script, member: bool = False, **ask: Any) -> Run:

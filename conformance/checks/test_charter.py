@@ -8,7 +8,7 @@ from ..rig.record import Run, Script, expect, expect_none
 from ..rig.world import make_directory
 from . import requirement
 from .delivery import expect_delivered, require_delivered
-from .scenarios import as_member, chartered, large_charter, watched
+from .scenarios import as_member, chartered, large_charter, stopped, watched, with_options
 
 PLACED = ("user", "worktree_root")
 
@@ -41,6 +41,14 @@ def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
     expect_none(found, "the charter in no process's arguments or environment")
 
 
+@requirement("charter.off-argv", "stopped", needs=("attached",))
+def test_off_argv_when_stopped(launch: Launcher, style: str) -> None:
+    control = chartered(launch, style)
+    control.require_started()
+    found = launch.leaks([control, *stopped(launch, style)], "charter", "argv", "env")
+    expect_none(found, "the charter in no process's arguments or environment")
+
+
 @requirement("charter.delivered")
 def test_delivered(launch: Launcher, harness: str) -> None:
     expect_delivered(chartered(launch, harness))
@@ -51,6 +59,15 @@ def test_large_charter(launch: Launcher, harness: str) -> None:
     expect_delivered(large_charter(launch, harness))
 
 
+@requirement("charter.delivered", "options")
+def test_delivered_beside_every_option(launch: Launcher, harness: str) -> None:
+    """Above all, with the prompt in a file."""
+    chartered(launch, harness).require_started()
+    run = with_options(launch, harness)
+    run.require_started()
+    expect_delivered(run)
+
+
 @requirement("charter.delivered", "member", needs=PLACED)
 def test_delivered_to_a_member(launch: Launcher, harness: str) -> None:
     expect_delivered(as_member(launch, harness))
@@ -59,7 +76,8 @@ def test_delivered_to_a_member(launch: Launcher, harness: str) -> None:
 @requirement("charter.private")
 def test_private(launch: Launcher, harness: str) -> None:
     runs = with_charter(launch, harness)
-    exposed = [f.exposure for run in runs for f in run.files if f.role == "charter" and f.exposure]
+    files = (file for run in runs for file in run.files + run.files_left if file.role == "charter")
+    exposed = [file.exposure for file in files if file.exposure]
     expect_none(exposed, "each copy of the charter to be private, under umask 000")
     require_delivered(runs[0])
 

@@ -17,6 +17,7 @@ from .scenarios import (
     failing,
     plain,
     signalled,
+    signalled_before_timeout,
     timed_out,
     with_options,
 )
@@ -97,6 +98,11 @@ def test_signal_death_of_a_member(launch: Launcher) -> None:
     launch(Script(die_of=SIGKILL), world=launch.world(member=True)).expect_status(128 + SIGKILL)
 
 
+@requirement("exit.signal", "timeout", needs=("timeout",))
+def test_signal_death_before_a_timeout(launch: Launcher) -> None:
+    launch(Script(die_of=SIGKILL), timeout=600).expect_status(128 + SIGKILL)
+
+
 def expect_no_success(launch: Launcher, run: Run) -> None:
     require_success(launch, run.harness)
     expect(run.status != 0, "a non-zero status", run.ending)
@@ -115,6 +121,11 @@ def test_interrupted(launch: Launcher, style: str) -> None:
 @requirement("exit.terminated", "member", needs=("user",))
 def test_terminated_as_member(launch: Launcher) -> None:
     expect_no_success(launch, signalled(launch, launch.any_harness(), SIGTERM, True))
+
+
+@requirement("exit.terminated", "timeout", needs=("timeout",))
+def test_terminated_before_a_timeout(launch: Launcher) -> None:
+    expect_no_success(launch, signalled_before_timeout(launch))
 
 
 @requirement("exit.timeout")

@@ -14,6 +14,7 @@ from .scenarios import (
     children,
     faulty,
     signalled,
+    signalled_before_timeout,
     timed_out,
     until_timeout,
     watched,
@@ -46,6 +47,11 @@ def test_forwarded_to_a_member(launch: Launcher) -> None:
     expect_forwarded(signalled(launch, launch.any_harness(), SIGTERM, True), SIGTERM)
 
 
+@requirement("life.signal-forwarded", "timeout", needs=("timeout",))
+def test_forwarded_before_a_timeout(launch: Launcher) -> None:
+    expect_forwarded(signalled_before_timeout(launch), SIGTERM)
+
+
 def expect_no_survivors(run: Run) -> None:
     expect(
         run.returncode is not None and not run.unheeded,
@@ -63,6 +69,11 @@ def test_no_survivors_after_sigterm(launch: Launcher, harness: str) -> None:
 @requirement("life.no-survivors", "timeout", needs=("timeout",))
 def test_no_survivors_after_timeout(launch: Launcher, style: str) -> None:
     expect_no_survivors(timed_out(launch, style))
+
+
+@requirement("life.no-survivors", "SIGTERM-before-timeout", needs=("timeout",))
+def test_no_survivors_before_a_timeout(launch: Launcher) -> None:
+    expect_no_survivors(signalled_before_timeout(launch))
 
 
 @requirement("life.no-survivors", "ignores-SIGTERM", needs=("timeout",))

@@ -22,6 +22,7 @@ from .scenarios import (
     plain,
     ragged,
     signalled,
+    stopped,
     timed_out,
     watched,
     with_options,
@@ -48,10 +49,23 @@ def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
     expect_none(found, "the prompt in no process's arguments")
 
 
+@requirement("prompt.off-argv", "stopped", needs=("attached",))
+def test_off_argv_when_stopped(launch: Launcher, style: str) -> None:
+    """A notifier, say, that is told which task was cut short."""
+    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "argv")
+    expect_none(found, "the prompt in no process's arguments")
+
+
 @requirement("prompt.off-env")
 def test_off_env(launch: Launcher, harness: str) -> None:
     found = launch.leaks(watched(launch, harness), "prompt", "env", "container")
     expect_none(found, "the prompt in no environment and no container's configuration")
+
+
+@requirement("prompt.off-env", "stopped", needs=("attached",))
+def test_off_env_when_stopped(launch: Launcher, style: str) -> None:
+    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "env")
+    expect_none(found, "the prompt in no environment")
 
 
 @requirement("prompt.off-env", "member", needs=("user",))
@@ -92,6 +106,13 @@ def carrying(launch: Launcher, harness: str, prompt: bytes) -> Run:
 @requirement("prompt.intact", "1")
 def test_smallest_prompt(launch: Launcher, style: str) -> None:
     expect_intact(carrying(launch, style, b"x"))
+
+
+@requirement("prompt.intact", "start")
+def test_start_of_the_prompt(launch: Launcher, style: str) -> None:
+    """What trimming, or decoding as text, would take off."""
+    for start in (" \n\t", "\ufeff"):
+        expect_intact(carrying(launch, style, f"{start}x".encode()))
 
 
 @requirement("prompt.intact")

@@ -8,7 +8,7 @@ from ..rig.launcher import Launcher, shared
 from ..rig.markers import Text, marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import FAILURE, as_member, with_options, with_secret
+from .scenarios import FAILURE, as_member, stopped, with_options, with_secret
 
 UNNAMED = {"FLEETCHECK_UNNAMED": "1", "DEPLOY_PASSWORD": "made-up"}
 AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()
@@ -30,6 +30,13 @@ def expect_delivered(run: Run) -> None:
 @requirement("secret.delivered")
 def test_delivered(launch: Launcher, style: str) -> None:
     expect_delivered(with_secret(launch, style))
+
+
+@requirement("secret.delivered", "options")
+def test_delivered_beside_every_option(launch: Launcher, harness: str) -> None:
+    run = with_options(launch, harness)
+    run.require_started()
+    expect_delivered(run)
 
 
 @requirement("secret.delivered", "awkward")
@@ -64,6 +71,12 @@ def test_not_in_an_error_message(launch: Launcher) -> None:
     """An error that quotes the whole command or environment."""
     control = with_secret(launch, launch.any_harness())
     expect_unseen(launch, control, launch.attempt(secret=marked(filler=b"-"), breakage="absent"))
+
+
+@requirement("secret.off-argv", "stopped", needs=("attached",))
+def test_not_in_a_last_message(launch: Launcher, style: str) -> None:
+    runs = [run for run in stopped(launch, style) if "secret" in run.texts]
+    expect_unseen(launch, with_options(launch, style), *runs)
 
 
 @requirement("secret.off-argv", "member", needs=("user",))

@@ -1,14 +1,13 @@
 """The harness's streams reach the caller as they are."""
 
 from dataclasses import replace
-from signal import SIGTERM
 from typing import Literal
 
 import pytest
 
-from ..errors import holds
+from ..errors import NotClaimed, holds
 from ..rig import limits
-from ..rig.launcher import HELLO, Launcher
+from ..rig.launcher import HELLO, Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
@@ -21,14 +20,21 @@ from .scenarios import (
     chartered_works,
     failing,
     plain,
-    signalled,
-    timed_out,
+    stopped,
     watched,
     with_options,
 )
 
 MIB = 1 << 20
 TERMINALS = {"neither": (), "stdout": (1,), "stderr": (2,), "both": (1, 2)}
+
+
+@shared
+def on_terminals(launch: Launcher, style: str, terminals: str) -> Run:
+    """One line of the prompt is longer than a terminal would carry, and ends in CRLF."""
+    prompt = marked(5000, filler=b"-").data + b"\r\nend"
+    script = Script(stdout=HELLO, stderr=COMPLAINT)
+    return launch.attempt(script, harness=style, prompt=prompt, terminals=TERMINALS[terminals])
 
 
 def expect_exact(run: Run) -> None:
@@ -68,10 +74,14 @@ def test_large_output(launch: Launcher, style: str) -> None:
 
 @requirement("stream.exact", "stopped")
 def test_nothing_added_when_stopped(launch: Launcher, style: str) -> None:
-    runs = [signalled(launch, style, SIGTERM)]
-    runs += [timed_out(launch, style)] if launch.adapter.declares("timeout") else []
-    for run in runs:
+    for run in stopped(launch, style):
         expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
+
+
+@requirement("stream.exact", "redirected")
+def test_exact_beside_a_terminal(launch: Launcher, style: str) -> None:
+    """`launcher > file` from a shell: stderr is a terminal."""
+    expect_exact(on_terminals(launch, style, "stderr"))
 
 
 @requirement("stream.exact", "member", needs=("user",))
@@ -111,23 +121,32 @@ def test_no_terminal_for_a_member(launch: Launcher, harness: str) -> None:
     expect_no_new_terminal(as_member(launch, harness))
 
 
+def expect_prompt(run: Run) -> None:
+    expect_same("the prompt", run.texts["prompt"].data, run.told.prompt)
+
+
 @requirement("stream.tty")
 @pytest.mark.parametrize("terminals", TERMINALS)
 def test_tty(launch: Launcher, style: str, terminals: str) -> None:
-    """One line of the prompt is longer than a terminal would carry, and ends in CRLF."""
-    prompt = marked(5000, filler=b"-").data + b"\r\nend"
-    control = launch(harness=style, prompt=prompt) if terminals == "neither" else None
-    run = control or launch.attempt(harness=style, prompt=prompt, terminals=TERMINALS[terminals])
-    told = run.expect_started()
+    piped = on_terminals(launch, style, "neither")
+    piped.require_started()
+    run = on_terminals(launch, style, terminals)
+    run.expect_started()
     if terminals != "both":
         expect_no_new_terminal(run)
-    if control:
-        holds(lambda: expect_same("the prompt", prompt, told.prompt), "prompt.intact")
-    elif told.prompt != prompt:
-        piped = launch(harness=style, prompt=prompt).told.prompt
-        holds(lambda: expect_same("the prompt", prompt, piped), "prompt.intact")
-        expect_same("the prompt", prompt, told.prompt)
+    if terminals == "neither" or run.told.prompt != run.texts["prompt"].data:
+        holds(lambda: expect_prompt(piped), "prompt.intact")
+        expect_prompt(run)
     run.expect_exited()
+
+
+@requirement("stream.tty", "stdin", needs=("prompt_file",))
+def test_a_terminal_on_stdin_alone(launch: Launcher, style: str) -> None:
+    """As from a shell, with the prompt in a file and the output redirected."""
+    run = launch.attempt(harness=style, stdin="terminal")
+    if not run.arrived:
+        raise NotClaimed("the launcher starts no headless run from a terminal")
+    expect_no_new_terminal(run)
 
 
 @requirement("stream.stdin")

@@ -11,6 +11,7 @@ from ..rig.launcher import Launcher
 from ..rig.record import Action, Script, excerpt, expect, expect_none
 from ..rig.world import STAGE, World, make_directory, make_file
 from . import requirement
+from .scenarios import watched
 
 NAMES = {
     "plain": "work",
@@ -57,6 +58,14 @@ def test_writable(launch: Launcher, name: str) -> None:
         if name != "colon" or launch.adapter.isolation != "sandbox" or launch.runs[-1].arrived:
             raise
         expect_writable(launch, launch.world(NAMES[name]), relative_first=True)
+
+
+@requirement("workspace.writable", "options")
+def test_writable_with_each_option(launch: Launcher, harness: str) -> None:
+    """A charter, above all, may bring a HOME of its own."""
+    told = (run.testimony for run in watched(launch, harness) if run.testimony)
+    found = [f"{excerpt(path)} is read-only" for each in told for path in each.read_only]
+    expect_none(found, "a writable working directory and $HOME")
 
 
 @requirement("workspace.writable", "member", needs=("user",))

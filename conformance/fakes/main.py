@@ -82,6 +82,11 @@ class Fake:
             "uids": (os.getuid(), os.geteuid()),
             "gids": (os.getgid(), os.getegid()),
             "stdin_file": os.path.realpath("/dev/fd/0") if os.path.isfile("/dev/fd/0") else None,
+            "read_only": [
+                path
+                for path in (os.getcwd(), os.environ.get("HOME", ""))
+                if os.path.isdir(path) and not os.access(path, os.W_OK)
+            ],
             "streams": [(os.isatty(fd), _identity(fd)) for fd in (0, 1, 2)],
         }
         if script["hold"] == "start":

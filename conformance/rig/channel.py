@@ -5,6 +5,7 @@ import dataclasses
 import marshal
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,14 @@ class Channel:
         self.alive = False
         self.has_children = bool(script.children)
         self.answers: list[list[tuple[bool, Any]]] = []
-        self._run = run
+        self.starts = 0  # a launcher may try again
+        self._run, self._hold = run, script.hold
+        self._released = False
         self._buffer = bytearray()
         self._header: tuple[str, dict[str, Any], list[int]] | None = None
         slot = world.launches
-        self._events = open_pipe(world.stage / f"{slot}.events", 0o622, os.O_RDONLY)
+        self._events_path = world.stage / f"{slot}.events"
+        self._events = open_pipe(self._events_path, 0o622, os.O_RDONLY)
         self._kin = open_pipe(world.stage / f"{slot}.kin", 0o622, os.O_RDONLY)
         self._orders = open_pipe(world.stage / f"{slot}.orders", 0o644, os.O_RDWR)
         lines = dataclasses.asdict(script) | {"slot": slot, "die_of": int(script.die_of)}
@@ -46,6 +50,7 @@ class Channel:
 
     def order(self, actions: Sequence[Action] | None) -> None:
         """None lets the fake go on."""
+        self._released |= actions is None
         data = marshal.dumps(actions if actions is None else list(actions))
         self._outlet.write(len(data).to_bytes(4, "big") + data)
 
@@ -53,6 +58,10 @@ class Channel:
         self.has_children = False
 
     def _take(self, chunk: bytes) -> None:
+        if self.alive and not chunk:  # a new reader sees no end until another fake has come
+            with suppress(OSError):
+                again = os.open(self._events_path, os.O_RDONLY | os.O_NONBLOCK)
+                self._process.add_reader(again, self._take)
         self.alive = bool(chunk)
         self._buffer += chunk
         if len(self._buffer) > MOST_OUTPUT:
@@ -79,6 +88,9 @@ class Channel:
         run = self._run
         if kind == "arrived":
             run.arrived = True
+            self.starts += 1
+            if self.starts > 1 and self._released and self._hold:
+                self.order(None)
         elif kind == "refused":
             run.refusal = facts["why"]
         elif kind == "ready":
@@ -90,7 +102,7 @@ class Channel:
         elif kind == "tidied":
             run.tidied = True
         elif kind == "done":
-            run.harness_stdout = blobs[0]
+            run.harness_stdout = (run.harness_stdout or b"") + blobs[0]
 
 
 def _testimony(facts: dict[str, Any], blobs: list[bytes]) -> Testimony:
@@ -102,6 +114,7 @@ def _testimony(facts: dict[str, Any], blobs: list[bytes]) -> Testimony:
         terminals=[identity for is_terminal, identity in facts["streams"] if is_terminal],
         uids=facts["uids"],
         gids=facts["gids"],
+        read_only=facts["read_only"],
         stdin_file=facts["stdin_file"],
         channel=facts["channel"],
         prompt=blobs[0],

@@ -31,7 +31,7 @@ class Ask:
     sync_back: tuple[str, Path] | None = None
     omit: str | None = None  # an option that a member's charter needs
     # With the prompt in a file, what the launcher's stdin is.
-    stdin: Literal["null", "closed", "open"] | None = None
+    stdin: Literal["null", "closed", "open", "terminal"] | None = None
     terminals: Sequence[int] = ()
     umask: int = 0o022
     env: Mapping[str, str] = field(default_factory=dict)
@@ -92,7 +92,7 @@ def invoke(subject: Subject, world: World, ask: Ask) -> Invocation:
 
     env = subject.environment(world.home, world.temp, values) | {"PWD": str(world.workdir)}
     env["PATH"] = ":".join([*path, env["PATH"]])
-    if ask.terminals:
+    if ask.terminals or ask.stdin == "terminal":
         env["TERM"] = "xterm"
     if ask.secret:
         env[SECRET_NAME] = os.fsdecode(ask.secret.data)

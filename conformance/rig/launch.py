@@ -129,7 +129,9 @@ class Launch:
         if ended and self._channel.all_gone:
             self.until(lambda: process.streams_ended, self._limits.settle)
         waited = max(seconds, waited) * self._subject.time_scale
-        run.gave_up = process.abuse or (None if ended else f"the suite waited {waited:g} s")
+        starts = self._channel.starts
+        again = f", in which it started the harness {starts} times" if starts > 1 else ""
+        run.gave_up = process.abuse or (None if ended else f"the suite waited {waited:g} s{again}")
         run.returncode = None if process.abuse else process.returncode
         run.stdout, run.stderr = bytes(process.stdout), bytes(process.stderr)
         run.write_failed = bool(process.stdin and (process.stdin.broken or process.stdin.pending))
@@ -139,6 +141,7 @@ class Launch:
         """While the harness holds still, search for the markers."""
         watch = self._watch
         watch.files_and_containers()
+        self.run.evidence = "traced" if self.process.traced and watch.traced_harness else "sampled"
         if not processes:
             return
         watch.all_processes()
@@ -146,7 +149,6 @@ class Launch:
             [(worked, neighbours)] = self.ask(("processes", "/proc"))
             for pid, command, env in neighbours if worked else ():
                 watch.process(f"beside the harness, pid {pid}", command, env)
-        self.run.evidence = "traced" if self.process.traced and watch.traced_harness else "sampled"
 
     def aftermath(self) -> Run:
         """Once the launcher has returned, see what is left. Only a leftover makes this wait."""
@@ -163,6 +165,7 @@ class Launch:
         while True:
             watch.leftovers(self._survivors())
             if not (run.survivors or run.litter) or time.monotonic() > deadline:
+                watch.files_in_containers()
                 return run
             # Files and engines send no event. With nobody left to remove a file, it stays.
             if process.alone and not (watch.owned or self._detached):

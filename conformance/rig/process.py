@@ -13,7 +13,7 @@ from .warden import Warden
 MOST_OUTPUT = 32 << 20
 
 # Bytes are written and then closed; "open" is a pipe that stays so; a number is a descriptor.
-Stdin = bytes | int | Literal["null", "closed", "open"]
+Stdin = bytes | int | Literal["null", "closed", "open", "terminal"]
 Identity = tuple[int, int, int]  # device, inode, device number
 
 
@@ -97,6 +97,10 @@ class Process:
             return os.dup(stdin)
         if stdin in ("null", "closed"):
             return os.open(os.devnull, os.O_RDONLY)
+        if stdin == "terminal":
+            ours, theirs = self._terminal()
+            self.add_reader(ours, lambda _: None)
+            return theirs
         theirs, ours = os.pipe()
         self.stdin = self.add_outlet(ours)
         if isinstance(stdin, bytes):
@@ -107,13 +111,16 @@ class Process:
     def _outputs(self, terminals: Sequence[int]) -> list[int]:
         fds = []
         for number, sink in ((1, self.stdout), (2, self.stderr)):
-            ours, theirs = os.openpty() if number in terminals else os.pipe()
-            if number in terminals:
-                info = os.fstat(theirs)
-                self.terminal_ids.append((info.st_dev, info.st_ino, info.st_rdev))
+            ours, theirs = self._terminal() if number in terminals else os.pipe()
             self.add_reader(ours, sink.extend)
             fds.append(theirs)
         return fds
+
+    def _terminal(self) -> tuple[int, int]:
+        ours, theirs = os.openpty()
+        info = os.fstat(theirs)
+        self.terminal_ids.append((info.st_dev, info.st_ino, info.st_rdev))
+        return ours, theirs
 
     def add_reader(self, fd: int, take: Callable[[bytes], None]) -> None:
         """`take` gets each chunk, and an empty one at the end."""

@@ -49,6 +49,7 @@ class Testimony:
     uids: tuple[int, int]  # real and effective
     gids: tuple[int, int]
     terminals: list[Identity]
+    read_only: list[str]  # of its working directory and its HOME
     stdin_file: str | None
     channel: str
     prompt: bytes
