@@ -224,7 +224,8 @@ class Engine:
 
         with suppress(APIError):
             paths = {change["Path"] for change in self.api.diff(container) or ()}
-            for path in sorted(paths - {os.path.dirname(path) for path in paths})[:MOST_WRITTEN]:
+            mounts = {m["Destination"] for m in self.api.inspect_container(container)["Mounts"]}
+            for path in sorted(paths - set(map(os.path.dirname, paths)) - mounts)[:MOST_WRITTEN]:
                 with suppress(APIError):
                     chunks, _ = self.api.get_archive(container, path)
                     yield path, b"".join(islice(chunks, 8))

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -88,7 +89,7 @@ def _search_path(adapter: Adapter, values: dict[str, str], path: Path) -> str:
 def _open_temp() -> str:
     """Short enough for sockets below it, open to a member, and fit to run programs from."""
     for path in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
-        plain = len(path) <= 24 and path.replace("/", "").replace("-", "").isalnum()
+        plain = re.fullmatch(r"[A-Za-z0-9/_.-]{1,24}", path)
         with suppress(OSError):
             runnable = not os.statvfs(path).f_flag & getattr(os, "ST_NOEXEC", 0)
             if plain and runnable and bundle.is_open(Path(path)) and os.access(path, os.W_OK):

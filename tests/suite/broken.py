@@ -104,8 +104,9 @@ PROMPT = [
     Broken("prompt.file-removed", "large prompts are spilled to a file that stays", local(),
            [before(SPAWN, "if len(prompt) > 1 << 20:\n    private_file(prompt); made.pop()")], r"is still there", ("life.no-litter",)),
     Broken("prompt.file-removed", "it is copied into a container that is kept", DOCKER,
-           [("docker run --rm", "docker run"), ('exec "$@" </launch/prompt', 'cat /launch/prompt >/dev/shm/p; cp /dev/shm/p /kept; exec "$@" </dev/shm/p')],
-           r"container [0-9a-f]+:/kept' is still there", ("life.no-litter",)),
+           [("docker run --rm", "docker run"), ('rm -rf "$private"', 'rm -f "$private"/*'),
+            ('exec "$@" </launch/prompt', 'cat /launch/prompt >/tmp/kept; exec "$@" </tmp/kept')],
+           r"container [0-9a-f]+:/tmp/kept' is still there", ("life.no-litter", "prompt.loud")),
     Broken("prompt.file-removed", "a signal skips the clean-up", GROK,
            [("    leave(stopped[0])", "    os._exit(stopped[0])")], r"is still there", ("life.no-litter",)),
 ]  # fmt: skip

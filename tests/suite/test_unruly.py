@@ -60,9 +60,10 @@ def test_an_interrupted_run_cleans_up(tmp_path, temp, signum, jobs):
         start_new_session=True,
     ) as gate:
         started.read_text()
-        assert running_in(temp)
+        running = running_in(temp)
         (os.killpg if signum == signal.SIGINT else os.kill)(gate.pid, signum)
         output = gate.communicate(timeout=120)[0]
+    assert running
     assert gate.returncode == 130, output
     assert "Traceback" not in output
 
