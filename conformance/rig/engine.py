@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 PATIENCE = 120
-MOST_WRITTEN = 50  # files looked at in a container that was left
 PASSED_ON = {
     "docker": ("DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"),
     "podman": (
@@ -217,18 +215,6 @@ class Engine:
         if details is None:
             return None
         return "running" if kind == "container" and details["State"]["Running"] else "left"
-
-    def written_files(self, container: str) -> Iterator[tuple[str, bytes]]:
-        """The path of each that its image does not have, and the start of its archive."""
-        from docker.errors import APIError
-
-        with suppress(APIError):
-            paths = {change["Path"] for change in self.api.diff(container) or ()}
-            mounts = {m["Destination"] for m in self.api.inspect_container(container)["Mounts"]}
-            for path in sorted(paths - set(map(os.path.dirname, paths)) - mounts)[:MOST_WRITTEN]:
-                with suppress(APIError):
-                    chunks, _ = self.api.get_archive(container, path)
-                    yield path, b"".join(islice(chunks, 8))
 
     def remove(self, things: set[tuple[str, str]]) -> None:
         from docker.errors import APIError

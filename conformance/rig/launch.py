@@ -165,7 +165,6 @@ class Launch:
         while True:
             watch.leftovers(self._survivors())
             if not (run.survivors or run.litter) or time.monotonic() > deadline:
-                watch.files_in_containers()
                 return run
             # Files and engines send no event. With nobody left to remove a file, it stays.
             if process.alone and not (watch.owned or self._detached):

@@ -4,13 +4,12 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from . import observers
 from .engine import Engine
 from .file_search import FileSearch
-from .record import FoundFile, Run, Sighting
+from .record import Run, Sighting
 from .subject import Subject
 from .world import World
 
@@ -81,18 +80,6 @@ class Watch:
         for details in found:
             self.owned |= self._engine.belongings(details, self._began)
         return found
-
-    def files_in_containers(self) -> None:
-        """A copy that `docker cp` made is not gone while its container is there."""
-        run = self._run
-        for kind, id in sorted(self.owned):
-            written = self._engine.written_files(id) if self._engine and kind == "container" else ()
-            run.files_left += [
-                FoundFile(role, Path(f"container {id[:12]}:{path}"), 0, None, (0, 0), (0, 0))
-                for path, content in written
-                for role, text in run.texts.items()
-                if text.find(content)
-            ]
 
     def leftovers(self, survivors: list[str]) -> None:
         run = self._run
