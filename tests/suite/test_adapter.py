@@ -94,7 +94,8 @@ def test_a_prompt_in_the_command_fails_only_what_it_must(tmp_path):
     verdict = check(tmp_path, adapter, "--only=prompt", "--only=exit", "--only=stream")
     failed = {id for id, case in verdict.cases.items() if case["outcome"] == "fail"}
     too_long = {f"prompt.intact[claude-{size}]" for size in (131072, 200000, 4194304)}
-    assert failed == {"prompt.off-argv[claude]", *too_long}, verdict.output
+    in_argv = {"prompt.off-argv[claude]", "prompt.off-argv[claude-stopped]"}
+    assert failed == in_argv | too_long, verdict.output
     assert not verdict.having("not-run")
 
 
