@@ -114,8 +114,7 @@ def signalled(
 ) -> Run:
     """The harness has a child, and takes half a second to die of the signal."""
     script = Script(tidy=[], children=children(launch) if signum == signal.SIGTERM else ())
-    ask = {} if member else _telltales(launch, harness)
-    return _signal(launch, script, signum, member, harness=harness, prompt=marked(size), **ask)
+    return _signal(launch, script, signum, member, **_to_be_stopped(launch, harness, member, size))
 
 
 @shared
@@ -133,10 +132,13 @@ def _signal(launch: Launcher, script: Script, signum: int, member: bool, **ask: 
         return live.aftermath()
 
 
-def _telltales(launch: Launcher, harness: str) -> dict[str, Any]:
-    """All that might leak when a launch is stopped, as far as it is known to work."""
+def _to_be_stopped(launch: Launcher, harness: str, member: bool, size: int) -> dict[str, Any]:
+    """The caller's own launch carries all that might leak then, if that is known to work."""
+    ask = {"harness": harness, "prompt": marked(size)}
+    if member:
+        return ask
     secret = launch.adapter.declares("secret") and with_options(launch, harness).testimony
-    return {
+    return ask | {
         "charter": marked() if chartered_works(launch, harness) else None,
         "secret": marked() if secret else None,
         "trace": plain(launch, harness).evidence == "traced",
@@ -160,8 +162,7 @@ def children(launch: Launcher) -> list[Child]:
 def timed_out(launch: Launcher, harness: str, member: bool = False, size: int = 0) -> Run:
     """The harness answers the signal with 0, and one of its children ignores it."""
     script = Script(on_signal="exit-0", children=[*children(launch), "stubborn"])
-    ask = {} if member else _telltales(launch, harness)
-    return until_timeout(launch, script, member, harness=harness, prompt=marked(size), **ask)
+    return until_timeout(launch, script, member, **_to_be_stopped(launch, harness, member, size))
 
 
 def until_timeout(launch: Launcher, script: Script, member: bool = False, **ask: Any) -> Run:

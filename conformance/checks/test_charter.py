@@ -76,8 +76,7 @@ def test_delivered_to_a_member(launch: Launcher, harness: str) -> None:
 @requirement("charter.private")
 def test_private(launch: Launcher, harness: str) -> None:
     runs = with_charter(launch, harness)
-    files = (file for run in runs for file in run.files + run.files_left if file.role == "charter")
-    exposed = [file.exposure for file in files if file.exposure]
+    exposed = [file.exposure for run in runs for file in run.copies("charter") if file.exposure]
     expect_none(exposed, "each copy of the charter to be private, under umask 000")
     require_delivered(runs[0])
 

@@ -196,7 +196,7 @@ def test_unread_prompt_does_not_hide_the_failure(launch: Launcher, stdin_harness
 
 
 def is_filed(run: Run) -> bool:
-    return any(file.role == "prompt" for file in run.files + run.files_left)
+    return bool(run.copies("prompt"))
 
 
 def require_filed(runs: list[Run]) -> None:
@@ -207,8 +207,7 @@ def require_filed(runs: list[Run]) -> None:
 def expect_private(runs: list[Run]) -> None:
     runs[0].require_started()
     require_filed(runs)
-    files = (file for run in runs for file in run.files + run.files_left if file.role == "prompt")
-    exposed = [file.exposure for file in files if file.exposure]
+    exposed = [file.exposure for run in runs for file in run.copies("prompt") if file.exposure]
     expect_none(exposed, "the prompt's file to be private, under umask 000")
 
 

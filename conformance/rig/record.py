@@ -197,6 +197,10 @@ class Run:
         if self.returncode is None:
             raise NotRun(f"this check's launch proved nothing: {self.ending}")
 
+    def copies(self, role: Role) -> list[FoundFile]:
+        """Each file that held a text, during the launch or after it."""
+        return [file for file in self.files + self.files_left if file.role == role]
+
     def received(self, role: Role) -> bool:
         told = self.told
         places = told.read

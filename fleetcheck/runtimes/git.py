@@ -20,16 +20,14 @@ def mounts(workdir: str, writable: bool) -> list[Mount]:
 def submodule_pointers(workdir: str) -> list[str]:
     """Each submodule's `.git` file. `git status` on the host runs what a forged one leads to."""
     dot_git = os.path.join(workdir, ".git")
-    pointers = []
+    checkouts = []
     modules = (dot_git if os.path.isdir(dot_git) else _gitdir(workdir)) + "/modules"
     for gitdir, directories, files in os.walk(modules):
         if "HEAD" in files:
             directories[:] = {"modules"}.intersection(directories)
-            checkout = _checkout(gitdir) or workdir
-            pointer = f"{checkout}/.git"
-            if within(checkout, workdir) and checkout != workdir and not os.path.islink(pointer):
-                pointers += [pointer] if os.path.isfile(pointer) else []
-    return pointers
+            checkouts.append(_checkout(gitdir))
+    below = (f"{c}/.git" for c in checkouts if c and c != workdir and within(c, workdir))
+    return [pointer for pointer in below if os.path.isfile(pointer) and not os.path.islink(pointer)]
 
 
 def _gitdir(workdir: str) -> str:
