@@ -64,8 +64,8 @@ def test_off_env(launch: Launcher, harness: str) -> None:
 
 @requirement("prompt.off-env", "stopped", needs=("attached",))
 def test_off_env_when_stopped(launch: Launcher, style: str) -> None:
-    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "env")
-    expect_none(found, "the prompt in no environment")
+    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "env", "container")
+    expect_none(found, "the prompt in no environment and no container's configuration")
 
 
 @requirement("prompt.off-env", "member", needs=("user",))

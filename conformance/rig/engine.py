@@ -216,6 +216,15 @@ class Engine:
             return None
         return "running" if kind == "container" and details["State"]["Running"] else "left"
 
+    def storage(self, kind: str, name: str) -> str | None:
+        """Where this machine keeps what was written in a container or a volume.
+
+        The API could copy files out, but a named pipe among them locks Docker 20.10's container.
+        """
+        details = self._inspect(kind, name) or {}
+        layer = (details.get("GraphDriver") or {}).get("Data") or {}
+        return details.get("Mountpoint") or layer.get("UpperDir")
+
     def remove(self, things: set[tuple[str, str]]) -> None:
         from docker.errors import APIError
 

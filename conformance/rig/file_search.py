@@ -41,6 +41,11 @@ class FileSearch:
     def everywhere(self) -> list[FoundFile]:
         return self._search(self._elsewhere)
 
+    def stored(self, directory: str) -> list[FoundFile]:
+        """In an engine's storage, where a file's mode does not say who can reach it."""
+        found = self._examine(map(Path, self._changed([(directory, None)])))
+        return [file._replace(exposure=None) for file in found]
+
     def _search(self, places: list[tuple[str, int]]) -> list[FoundFile]:
         paths = [*self._changed([(str(self._world.root), None), *places]), *self._followed]
         found = self._examine(

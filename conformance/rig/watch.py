@@ -86,9 +86,16 @@ class Watch:
         run.survivors = survivors
         run.files_left = self._files.everywhere()
         run.litter = observers.litter(self._world) + [str(file) for file in run.files_left]
+        if self._engine:
+            self._left_on(self._engine)
+
+    def _left_on(self, engine: Engine) -> None:
+        run = self._run
         for kind, name in sorted(self.owned):
-            state = self._engine.state(kind, name) if self._engine else None
+            state = engine.state(kind, name)
             if state is None:
                 self.owned.remove((kind, name))
-            else:
-                (run.survivors if state == "running" else run.litter).append(f"{kind} {name[:24]}")
+                continue
+            (run.survivors if state == "running" else run.litter).append(f"{kind} {name[:24]}")
+            if directory := engine.storage(kind, name):
+                run.files_left += self._files.stored(directory)

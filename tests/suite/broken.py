@@ -103,6 +103,10 @@ PROMPT = [
            [before(SPAWN, "if len(prompt) > 1 << 20:\n    private_file(prompt)"), ("    leave(stopped[0])", "    os._exit(stopped[0])")], r"is still there"),
     Broken("prompt.file-removed", "large prompts are spilled to a file that stays", local(),
            [before(SPAWN, "if len(prompt) > 1 << 20:\n    private_file(prompt); made.pop()")], r"is still there", ("life.no-litter",)),
+    Broken("prompt.file-removed", "it is copied into a container that is kept", DOCKER._replace(needs=("docker", "root")),
+           [("docker run --rm", "docker run"), ('rm -rf "$private"', 'rm -f "$private"/*'),
+            ('exec "$@" </launch/prompt', 'cat /launch/prompt >/tmp/kept; exec "$@" </tmp/kept')],
+           r"/tmp/kept' is still there", ("life.no-litter", "prompt.loud")),
     Broken("prompt.file-removed", "a signal skips the clean-up", GROK,
            [("    leave(stopped[0])", "    os._exit(stopped[0])")], r"is still there", ("life.no-litter",)),
 ]  # fmt: skip
