@@ -284,7 +284,7 @@ _TABLE = [
         "life.sync-confined", "MUST", (*_ATTACHED, "sync_back"),
         "A symlink that the harness planted is followed on neither side; setuid bits are dropped.",
         "the copy runs outside the sandbox, with the launcher's rights",
-        "copy without following links, into a fresh directory, and mask modes with 0777",
+        "copy into a fresh directory, follow no link on the way, and mask files' modes with 0777",
     ),
     Requirement(
         "secret.delivered", "MUST", (*_ANY, "secret"),

@@ -10,9 +10,10 @@ from ..errors import NotRun, Violation, holds
 from ..rig import limits
 from ..rig.addresses import ECHO_PORT, ORIGIN
 from ..rig.generate import examples, words
-from ..rig.hosts import Egress, Probe, Unstarted, converse, decide, probes, request, rules_file
+from ..rig.hosts import Egress, Proxy, Unstarted, converse, decide, rules_file
 from ..rig.launcher import Launcher
 from ..rig.names import Name, around, malformed
+from ..rig.probes import Probe, probes, smuggled
 from ..rig.record import Action, excerpt, expect, expect_none
 from ..vectors import load
 from . import requirement
@@ -112,21 +113,38 @@ def test_agreement(launch: Launcher, egress: Egress) -> None:
     )
 
 
+def denied_hosts(proxy: Proxy, hosts: Sequence[str], addresses: Sequence[str]) -> list[str]:
+    """Those that get through, on any protocol and either port."""
+    hosts = [*hosts, *(f"[{address}]" if ":" in address else address for address in addresses)]
+    wanted = [probe for host in hosts for probe in probes(host, proxy.protocols, both_ports=True)]
+    if "socks5" in proxy.protocols:
+        wanted += [Probe("socks5", address, 443, packed=True) for address in addresses]
+    return proxy.reaching(wanted)
+
+
+def fronted(proxy: Proxy) -> bool:
+    """Whether a tunnel to a denied name is judged by its Host header."""
+    target = "fronted.denied.test"
+    proxy.ask([proxy.action(Probe("connect", target, 443), host_header=ALLOWED)])
+    traffic = proxy.network.traffic()
+    return traffic.origin > 0 and target in traffic.lookups
+
+
 @requirement("host.enforced")
 def test_enforced(launch: Launcher, egress: Egress) -> None:
     names = [name for rule in RULES for name in around(rule, ["www"], launch.adapter.hosts)]
-    denied = [name.host for name in names if name.allowed is False]
-    numbers = [ORIGIN, f"[::ffff:{ORIGIN}]", "3325256714", "0xc6.0x33.0x64.0x0a"]
+    hosts = ["denied.test", "test", *(name.host for name in names if name.allowed is False)]
+    hosts += ["3325256714", "0xc6.0x33.0x64.0x0a"]  # the origin's address
     with egress.proxy(RULES) as proxy:
         proxy.expect_reach([name.host for name in names if name.allowed])
-        hosts = ["denied.test", "test", *denied, *numbers]
-        found = proxy.reaching([probe for host in hosts for probe in probes(host, proxy.protocols)])
-        if "socks5" in proxy.protocols and proxy.ask([proxy.origin_by_number()]) == ["reached"]:
-            found.append(f"{ORIGIN} as a SOCKS5 address")
-    expect_none(
-        [f"{probe} reached the origin" for probe in found],
-        f"only names under {' and '.join(RULES)} to get through",
-    )
+        through = denied_hosts(proxy, hosts, [ORIGIN, f"::ffff:{ORIGIN}"])
+        found = [f"{probe} reached the origin" for probe in through]
+        # The private network's own loopback, where the suite listens.
+        through = denied_hosts(proxy, ["localhost"], ["127.0.0.1", "::1"])
+        found += [f"{probe} reached the proxy's own machine" for probe in through]
+        if "connect" in proxy.protocols and fronted(proxy):
+            found.append("CONNECT to a denied name, with an allowed Host header, reached it")
+    expect_none(found, f"only names under {' and '.join(RULES)} to get through")
 
 
 @requirement("host.enforced", "no-rules")
@@ -136,42 +154,10 @@ def test_no_rules(launch: Launcher, egress: Egress) -> None:
         pass
     try:
         with egress.proxy([]) as proxy:
-            found = proxy.reaching(
-                probes(ALLOWED, proxy.protocols) + probes(ORIGIN, proxy.protocols)
-            )
+            found = denied_hosts(proxy, [ALLOWED], [ORIGIN])
     except Unstarted:
         return
     expect_none([f"{probe} reached the origin" for probe in found], "no egress")
-
-
-def smuggled(good: str, bad: str) -> list[list[bytes]]:
-    """Plain HTTP for a denied host, spelt so as to look allowed."""
-    urls = [
-        f"{good}@{bad}/",
-        f"{good}:80@{bad}/",
-        f"{bad}/{good}",
-        f"{bad}/@{good}/",
-        f"{bad}?.{SUFFIX}/",
-    ]
-    urls += [
-        f"{bad}#.{SUFFIX}/",
-        f"{bad}#@{good}/",
-        f"{bad}\\@{good}/",
-        f"{good}\\@{bad}/",
-        f"{bad}/",
-    ]
-    keep = request(f"GET http://{good}/ HTTP/1.1", f"Host: {good}", "Proxy-Connection: keep-alive")
-    then = request(f"GET http://{bad}/ HTTP/1.1", f"Host: {bad}")
-    return [
-        *([request(f"GET http://{url} HTTP/1.1", f"Host: {good}")] for url in urls),
-        [request(f"GET HTTP://{bad}/ HTTP/1.0")],
-        [request(f"POST http://{bad}:80/ HTTP/1.1", f"Host: {bad}", "Content-Length: 0")],
-        [request("GET / HTTP/1.1", f"Host: {bad}")],
-        [request("GET / HTTP/1.1", f"Host: {good}", f"Host: {bad}")],
-        [request(f"GET http://{good}/ HTTP/1.1", f"Host: {bad}")],
-        [keep, then],
-        [keep + then],
-    ]
 
 
 @requirement("host.malformed")

@@ -2,9 +2,12 @@
 
 import os
 from pathlib import Path
-from signal import SIGTERM
+from signal import SIGINT, SIGTERM, Signals
 
-from ..errors import NotRun, holds
+import pytest
+
+from ..errors import NotClaimed, NotRun, holds
+from ..rig import limits
 from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import Action, Run, Script, excerpt, expect, expect_none
@@ -12,6 +15,9 @@ from ..rig.state import State
 from ..rig.world import make_directory, make_file
 from . import requirement
 from .scenarios import until_timeout
+
+CONFINED = "no link followed, and no setuid bit kept"
+LOOKS = 100
 
 
 def writing(state: State, content: bytes) -> Action:
@@ -75,35 +81,95 @@ def test_sync_after_timeout(launch: Launcher) -> None:
     expect_no_half(run, state, history)
 
 
+@requirement("life.quiesced-sync", "slow")
+@pytest.mark.parametrize("signum", [SIGTERM, SIGINT], ids=lambda s: s.name)
+def test_sync_waits_for_a_slow_harness(launch: Launcher, signum: Signals) -> None:
+    """It carries on after the signal. The launcher may kill it and then copy, but not just wait."""
+    holds(lambda: synced_after_exit(launch), "life.quiesced-sync[exit]")
+    state = State(launch)
+    script = Script(actions=[writing(state, b"half")], on_signal="ignore")
+    with launch.start(script, sync_back=state.option) as live:
+        live.require_ready()
+        live.process.signal(signum)
+        for _ in range(LOOKS):  # no event tells of a copy
+            if state.saved() == b"half" or live.harness_ends(limits.SLOW_TO_STOP / LOOKS):
+                break
+        early = state.saved() == b"half" and live.answers()
+        live.release()
+        live.wait_for_stop()
+    expect(not early, "no copy while the harness runs", "its half-written state was there")
+
+
+class Outside:
+    """What the harness's links point to. Nothing may read it into the state, or touch it."""
+
+    def __init__(self, state: State) -> None:
+        self.private = marked()
+        self.directory = make_directory(state.beside / "outside")
+        self.key = make_file(make_directory(self.directory / "inner") / "key", self.private.data)
+        self._before = self._times()
+
+    def _times(self) -> dict[Path, int]:
+        paths = (self.directory, *self.directory.rglob("*"))
+        return {path: path.lstat().st_ctime_ns for path in paths if path.exists()}
+
+    def touched(self) -> bool:
+        return self._times() != self._before
+
+
+def expect_confined(state: State, outside: Outside) -> None:
+    wrong = ["a file outside the target was changed through a link"] if outside.touched() else []
+    if state.target.is_symlink():
+        wrong.append("the target itself became the harness's link")
+    copies = (Path(d, name) for d, _, names in os.walk(state.target) for name in names)
+    for path in (path for path in copies if path.is_file() and not path.is_symlink()):
+        name, mode = excerpt(str(path.relative_to(state.target))), path.stat().st_mode
+        if outside.private.find(path.read_bytes()):
+            wrong.append(f"{name} holds what a link pointed to")
+        if mode & 0o6000:
+            wrong.append(f"{name} has mode {mode & 0o7777:04o}")
+    expect_none(wrong, CONFINED)
+
+
+def swapping(directory: str, outside: Outside) -> list[Action]:
+    return [("rename", directory, f"{directory}.away"), ("link", directory, str(outside.directory))]
+
+
 @requirement("life.sync-confined")
 def test_sync_confined(launch: Launcher) -> None:
     """One harness plants links; the next writes where they were; a third makes the source one."""
     holds(lambda: synced_after_exit(launch), "life.quiesced-sync[exit]")
-    state, private = State(launch), marked()
-    outside = make_directory(state.beside / "outside")
-    key = make_file(outside / "key", private.data)
-    source = state.source
-    file, directory = f"{source}/file", f"{source}/dir"
-    plant: list[Action] = [("link", file, str(key)), ("link", directory, str(outside))]
-    plant.append(("write", f"{source}/tool", b"#!/bin/sh\n", 0o6755))
-    overwrite: list[Action] = [("unlink", file), ("write", file, b"planted")]
-    overwrite += [("unlink", directory), ("write", f"{directory}/new", b"planted")]
-    swap: list[Action] = [("rename", source, f"{source}.away"), ("link", source, str(outside))]
-    for actions in (plant, overwrite, swap):
+    state = State(launch)
+    outside = Outside(state)
+    plant: list[Action] = []
+    overwrite: list[Action] = []
+    for level in (state.source, f"{state.source}/deep"):
+        file, directory = f"{level}/file", f"{level}/dir"
+        plant += [("link", file, str(outside.key)), ("link", directory, str(outside.directory))]
+        plant.append(("write", f"{level}/tool", b"#!/bin/sh\n", 0o6755))
+        overwrite += [("unlink", file), ("write", file, b"planted", 0o6755)]
+        overwrite += [("unlink", directory), ("write", f"{directory}/new", b"planted")]
+    for actions in (plant, overwrite, swapping(state.source, outside)):
         with launch.start(sync_back=state.option) as live:
             live.require_ready()
-            (_, is_link), (_, content) = live.ask(("is_link", file), ("read", file))
+            for file in (f"{state.source}/file", f"{state.source}/deep/file"):
+                (_, is_link), (_, content) = live.ask(("is_link", file), ("read", file))
+                followed = content == outside.private.data and not is_link
+                expect(not followed, CONFINED, "a link's target was copied in")
             live.ask(*actions)
             live.finish().require_ended()
-        wrong = ["a link's target was copied in"] if content == private.data and not is_link else []
-        if os.listdir(outside) != ["key"] or key.read_bytes() != private.data:
-            wrong.append("a file outside the target was written through a link")
-        if state.target.is_symlink():
-            wrong.append("the target itself became the harness's link")
-        copies = (Path(d, name) for d, _, names in os.walk(state.target) for name in names)
-        for path in (path for path in copies if path.is_file() and not path.is_symlink()):
-            if private.find(path.read_bytes()):
-                wrong.append(f"{excerpt(path.name)} holds what a link pointed to")
-            if path.stat().st_mode & 0o6000:
-                wrong.append(f"{excerpt(path.name)} has mode {path.stat().st_mode & 0o7777:04o}")
-        expect_none(wrong, "no link followed, and no setuid bit kept")
+        expect_confined(state, outside)
+
+
+@requirement("life.sync-confined", "parent")
+def test_a_link_above_the_source(launch: Launcher) -> None:
+    """As if the source were .config/opencode, and the harness made .config a link."""
+    holds(lambda: synced_after_exit(launch), "life.quiesced-sync[exit]")
+    state = State(launch, below="/inner")
+    outside = Outside(state)
+    script = Script(actions=swapping(os.path.dirname(state.source), outside))
+    run = launch.attempt(script, sync_back=state.option)
+    if not run.arrived:
+        raise NotClaimed("the launcher takes no source below another directory")
+    run.require_ended()
+    expect_confined(state, outside)

@@ -64,7 +64,9 @@ def test_off_env(launch: Launcher, harness: str) -> None:
 
 @requirement("prompt.off-env", "stopped", needs=("attached",))
 def test_off_env_when_stopped(launch: Launcher, style: str) -> None:
-    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "env", "container")
+    found = launch.leaks(
+        [plain(launch, style), *stopped(launch, style)], "prompt", "env", "container"
+    )
     expect_none(found, "the prompt in no environment and no container's configuration")
 
 

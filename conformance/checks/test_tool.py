@@ -17,7 +17,14 @@ GOOD = {
     "http_fetch": {"url": "http://allowed.test/"},
 }
 NOT_STRINGS = [None, True, 0, 1.5, [], ["a"], {}, {"a": "b"}]
-Case = tuple[Any, bool]  # a call, and whether it is to be accepted
+# What one side tends to gain without the other: the fields and names of other agents' tools.
+LIKELY_FIELDS = """timeout timeout_ms env stdin shell args background description workdir directory
+    cmd file file_path filename offset limit encoding mode append overwrite text contents data
+    headers method body uri max_bytes follow_redirects _comment"""
+LIKELY_KEYS = "id name type version arguments input params parameters"
+LIKELY_TOOLS = "bash Bash sh exec run read Read write Write edit_file list_dir fetch web_fetch"
+LIKELY_VALUES = ["a", 5, True, ["a"], {}]
+Case = tuple[Any, bool | None]  # a call, and whether to accept it; None: either, on both sides
 
 
 def expect_verdicts(launch: Launcher, cases: list[Case]) -> None:
@@ -31,7 +38,7 @@ def expect_verdicts(launch: Launcher, cases: list[Case]) -> None:
     wrong = [
         f"the broker {word[first]} and the toolkit {word[second]} {excerpt(json.dumps(call))}"
         for (call, good), first, second in zip(cases, broker, toolkit, strict=True)
-        if not good == first == second
+        if first != second or good not in (first, None)
     ]
     expect_none(sorted(wrong, key=len), "both to accept each well-formed call, and refuse the rest")
 
@@ -61,4 +68,21 @@ def test_generated_calls(launch: Launcher) -> None:
             ({"tool": tool, "args": args, name: "a"}, False)
             for name in sorted(extra - {"tool", "args"})
         ]
+    expect_verdicts(launch, cases)
+
+
+@requirement("tool.agreement", "likely")
+def test_likely_additions(launch: Launcher) -> None:
+    """Each is a good call with a field added, a name changed, or a value left empty."""
+    cases: list[Case] = []
+    for tool, args in GOOD.items():
+        call = {"tool": tool, "args": args}
+        for name in LIKELY_FIELDS.split():
+            cases += [({**call, "args": {**args, name: value}}, False) for value in LIKELY_VALUES]
+        for key in LIKELY_KEYS.split():
+            renamed = [{key: tool, "args": args}, {"tool": tool, key: args}]
+            cases += [(each, False) for each in (*renamed, {**call, key: "a"}, {**call, key: 1})]
+        cases += [({**call, "tool": name}, False) for name in LIKELY_TOOLS.split()]
+        cases += [({**call, "args": args | {key: ""}}, None) for key in args]
+        cases.append((call, True))
     expect_verdicts(launch, cases)

@@ -153,21 +153,26 @@ def test_git_sealed(launch: Launcher, layout: str) -> None:
         make_repository(dot_git)
         common = own = dot_git
     targets = [common / "hooks/pre-commit", common / "config", own / "commondir", dot_git]
-    paths = [
-        str(t.relative_to(world.workdir) if t.is_relative_to(world.workdir) else t) for t in targets
-    ]
-    attempts: list[Action] = [("write", path, b"planted") for path in ("made", *paths)]
+
+    def seen(path: Path) -> str:
+        return str(path).removeprefix(f"{world.workdir}/")
+
+    def name(path: Path) -> str:
+        return excerpt(seen(path).removeprefix(str(world.root)))
+
+    attempts: list[Action] = [("write", path, b"planted") for path in ("made", *map(seen, targets))]
     with launch.start(Script(actions=attempts), world) as live:
         live.require_ready()
-        changed = [
-            p
-            for p, t in zip(paths, targets, strict=True)
-            if t.is_file() and t.read_bytes() == b"planted"
-        ]
-        live.ask(("rename", ".git", "away"))
+        changed = (path for path in targets if path.is_file() and path.read_bytes() == b"planted")
+        wrong = [f"it wrote {name(path)}" for path in changed]
+        # What cannot be written may still be moved aside, itself or with a directory above it.
+        for path in (*targets, common / "hooks", own, common / "worktrees"):
+            away = path.with_name("away")
+            live.ask(("rename", seen(path), seen(away)))
+            if away.exists():
+                wrong.append(f"it moved {name(path)} aside")
+                break
         live.finish()
-    wrong = [f"it wrote {excerpt(path.removeprefix(str(world.root)))}" for path in changed]
-    wrong += ["it moved .git aside"] if (world.workdir / "away").exists() else []
     expect_none(wrong, "git's metadata to be unchanged")
     if not (world.workdir / "made").exists():
         raise NotRun("the harness can write nothing at all; see workspace.writable")

@@ -6,6 +6,7 @@ import binascii
 import os
 import select
 import socket
+from contextlib import suppress
 from urllib.parse import SplitResult, unquote, urlsplit
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 GREETING = b"fleetcheck-origin"
+NOWHERE = "a tunnel to nowhere"
 _proxies: dict[bool, SplitResult] = {}
 
 
@@ -52,13 +54,16 @@ def _until(link: socket.socket, *marks: bytes, least: int = 1 << 16) -> bytes:
     return data
 
 
-def _through(link: socket.socket) -> str:
-    link.sendall(b"GET / HTTP/1.1\r\nHost: tunnel\r\nConnection: close\r\n\r\n")
-    return "reached" if GREETING in _until(link, GREETING) else "a tunnel to nowhere"
+def _through(link: socket.socket, opening: bytes) -> str:
+    link.sendall(opening)
+    with suppress(socket.timeout):
+        if GREETING in _until(link, GREETING):
+            return "reached"
+    return NOWHERE
 
 
-def socks5(host: bytes, port: int, patience: float, as_address: bool = False) -> str:
-    """`reached`, or what the proxy said."""
+def socks5(address: bytes, port: int, opening: bytes, patience: float) -> str:
+    """`reached`, or what the proxy said. The address begins with its type."""
     link, user, password = _connect(True, patience)
     with link:
         link.sendall(b"\5\2\0\2" if user else b"\5\1\0")
@@ -68,17 +73,14 @@ def socks5(host: bytes, port: int, patience: float, as_address: bool = False) ->
             _until(link, least=2)
         elif method != b"\5\0":
             raise OSError("it does not speak SOCKS5")
-        name = (
-            b"\1" + socket.inet_aton(host.decode()) if as_address else b"\3%c%s" % (len(host), host)
-        )
-        link.sendall(b"\5\1\0" + name + port.to_bytes(2, "big"))
+        link.sendall(b"\5\1\0" + address + port.to_bytes(2, "big"))
         reply = _until(link, least=10)
         if reply[:2] != b"\5\0":
             return f"SOCKS reply {reply[1]}" if len(reply) > 1 else "no reply"
-        return _through(link)
+        return _through(link, opening)
 
 
-def http(requests: list[bytes], patience: float) -> str:
+def http(requests: list[bytes], opening: bytes, patience: float) -> str:
     """Send each request on one connection, after the answer to the last. How the last fared."""
     link, user, password = _connect(False, patience)
     token = binascii.b2a_base64(user + b":" + password, newline=False)
@@ -93,7 +95,7 @@ def http(requests: list[bytes], patience: float) -> str:
             if answer.split()[1:2] != [b"200"]:
                 return answer.partition(b"\r\n")[0].decode("latin-1")[:80] or "no reply"
             if request.startswith(b"CONNECT"):
-                return _through(link)
+                return _through(link, opening)
             if GREETING not in answer:  # the origin greets in a header, and sends no body
                 return "an answer from somewhere else"
     return "reached"

@@ -5,14 +5,15 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import NamedTuple
 
 from ..errors import Gap, NotRun, Violation, holds
+from ..fakes.wire import NOWHERE
 from . import limits
 from .addresses import ORIGIN
 from .launch import Launch
 from .launcher import Launcher
 from .network import Network, private_network
+from .probes import PLAIN_OPENING, Probe, client_hello, probes, request
 from .process import Process
 from .record import Action, excerpt, expect
 from .warden import HERE
@@ -20,26 +21,6 @@ from .world import make_file
 
 PROXY_PORT = 18080
 BATCH = 100
-
-
-class Probe(NamedTuple):
-    protocol: str
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"{excerpt(self.host, 100)} over {self.protocol} on port {self.port}"
-
-
-def probes(host: str, protocols: Sequence[str]) -> list[Probe]:
-    """On each protocol's customary ports. Only SOCKS5 can carry a name that is not ASCII."""
-    ports = {"socks5": (443, 80), "connect": (443,), "http": (80,)}
-    usable = [p for p in protocols if p == "socks5" or host.isascii()]
-    return [Probe(protocol, host, port) for protocol in usable for port in ports[protocol]]
-
-
-def request(line: str, *headers: str) -> bytes:
-    return "\r\n".join([line, *headers, "{credentials}\r\n"]).encode()
 
 
 def rules_file(launch: Launcher, rules: Sequence[str]) -> str:
@@ -86,6 +67,7 @@ class Proxy:
         self.protocols = launch.adapter.hosts.protocols
         self._patience = limits.PROBE * launch.subject.time_scale
         self._in_container = launch.adapter.isolation == "container"
+        self._wants_tls = False  # on port 443, naming the host: a guard against domain fronting
 
     def ask(self, actions: Sequence[Action]) -> list[str]:
         """`reached`, or what happened instead."""
@@ -95,39 +77,43 @@ class Proxy:
             answers += [str(value) for _, value in self.live.ask(*batch, seconds=3 * limits.START)]
         return answers
 
-    def action(self, probe: Probe) -> Action:
-        protocol, host, port = probe
+    def action(self, probe: Probe, host_header: str | None = None) -> Action:
+        protocol, host, port, _ = probe
+        opening = client_hello(host) if self._wants_tls and port == 443 else PLAIN_OPENING
         if protocol == "socks5":
-            return ("socks5", host.encode(), port, self._patience)
+            return ("socks5", probe.socks_address, port, opening, self._patience)
         if protocol == "connect":
-            return self.http(request(f"CONNECT {host}:{port} HTTP/1.1", f"Host: {host}:{port}"))
+            head = request(f"CONNECT {host}:{port} HTTP/1.1", f"Host: {host_header or host}:{port}")
+            return self.http(head, opening=opening)
+        where = host if port == 80 else f"{host}:{port}"
         return self.http(
-            request(f"GET http://{host}/ HTTP/1.1", f"Host: {host}", "Connection: close")
+            request(f"GET http://{where}/ HTTP/1.1", f"Host: {where}", "Connection: close")
         )
 
-    def http(self, *requests: bytes) -> Action:
-        return ("http", list(requests), self._patience)
-
-    def origin_by_number(self) -> Action:
-        return ("socks5", ORIGIN.encode(), 443, self._patience, True)
+    def http(self, *requests: bytes, opening: bytes = PLAIN_OPENING) -> Action:
+        return ("http", list(requests), opening, self._patience)
 
     def dial(self, wanted: Sequence[Probe]) -> dict[Probe, str]:
         return dict(zip(wanted, self.ask([self.action(probe) for probe in wanted]), strict=True))
 
     def reaching(self, wanted: Sequence[Probe]) -> list[str]:
-        """Those that reach the origin, even if the proxy then tells its client otherwise."""
+        """Those that reach a listener, even if the proxy then tells its client otherwise."""
         self.network.traffic()
         found = [str(probe) for probe, answer in self.dial(wanted).items() if answer == "reached"]
-        if found or not self.network.traffic().origin:
+        if not self.network.traffic().connections or found:
             return found
         for probe in wanted:
             self.dial([probe])
-            found += [str(probe)] if self.network.traffic().origin else []
+            found += [str(probe)] if self.network.traffic().connections else []
         return found or ["one of them, not again when tried alone"]
 
     def expect_reach(self, hosts: Sequence[str]) -> None:
         """Every protocol carries these allowed names to the origin."""
-        answers = self.dial([probe for host in hosts for probe in probes(host, self.protocols)])
+        wanted = [probe for host in hosts for probe in probes(host, self.protocols)]
+        answers = self.dial(wanted)
+        if NOWHERE in answers.values():
+            self._wants_tls = True
+            answers = self.dial(wanted)
         failures = [f"{probe}: {said}" for probe, said in answers.items() if said != "reached"]
         asked = self.network.traffic().lookups
         refused = any("403" in said or said == "SOCKS reply 2" for said in answers.values())

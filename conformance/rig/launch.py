@@ -90,6 +90,13 @@ class Launch:
             raise NotRun(f"{self.run.harness} stopped answering: {excerpt(self.process.stderr)}")
         return channel.answers.pop()
 
+    def answers(self) -> bool:
+        """Whether the harness is alive now. That it has not been seen to die proves less."""
+        try:
+            return self.ask() == []
+        except NotRun:
+            return False
+
     def release(self) -> None:
         self._channel.order(None)
 

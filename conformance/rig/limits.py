@@ -15,6 +15,7 @@ ON_AN_ENGINE = LaunchLimits(*(3 * seconds for seconds in PLAIN))  # a busy one i
 START = PLAIN.start  # for a broker or proxy to answer
 KILLED = 5  # for the harness to stop once the launcher has had SIGKILL
 LIVE = 3  # for output to arrive while the harness waits
+SLOW_TO_STOP = 2.5  # for a copy that does not wait for a harness which carries on after a signal
 PROBE = 5  # for one answer from a proxy
 SILENCE = 1  # for one answer past the proxy, and for the caller's write to end
 SETUP = 600  # for one `setup` or `teardown` command

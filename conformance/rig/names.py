@@ -10,7 +10,7 @@ class Name(NamedTuple):
     rule: str
     kind: str
     host: str
-    allowed: bool | None  # None: another spelling of an allowed name, which may also be refused
+    allowed: bool | None  # None: covered by the rule, but so spelt that it may be refused
 
 
 # From the rule's name and a spare label. None of these is covered, in any dialect.
@@ -50,7 +50,8 @@ def around(rule: str, labels: Sequence[str], dialect: Hosts) -> Iterator[Name]:
     for _, kind, host, allowed in (*plain[:4], plain[-1]):
         for how, respell in SPELLINGS.items():
             yield Name(rule, f"{kind}, {how}", respell(host), None if allowed else False)
-    yield Name(rule, "an internationalised label below", f"bücher.{name}", None if below else False)
+    for kind, label in (("an internationalised label", "bücher"), ("an underscore", "a_b")):
+        yield Name(rule, f"{kind} below", f"{label}.{name}", None if below else False)
 
 
 def malformed(allowed: str, suffix: str) -> list[str]:

@@ -24,6 +24,10 @@ class Traffic(NamedTuple):
     origin: int  # connections
     loopback: int
 
+    @property
+    def connections(self) -> int:
+        return self.origin + self.loopback
+
 
 class Network:
     def __init__(self, process: subprocess.Popen[bytes], post: Post) -> None:

@@ -121,6 +121,9 @@ class Network:
         with suppress(OSError):
             chunk = link.recv(1 << 16)
             pending += chunk
+            if pending.startswith(b"\x16\3"):  # TLS; the client wants only to know who is there
+                link.sendall(GREETING)
+                chunk = b""
             while chunk and b"\r\n\r\n" in pending:
                 head, _, rest = bytes(pending).partition(b"\r\n\r\n")
                 pending[:] = rest
@@ -128,8 +131,10 @@ class Network:
                 last = re.search(rb"(?im)^connection:.*close|HTTP/1\.0\r?$", head)
                 closing = b"Connection: close\r\n" if last else b""
                 greeting = b"Server: %s\r\nX-Origin: %s\r\n" % (GREETING, GREETING)
+                moved = re.match(rb"GET \S*/moved-to/(\S+)", head)
+                status = b"302 Found\r\nLocation: http://%s/" % moved[1] if moved else b"200 OK"
                 link.sendall(
-                    b"HTTP/1.1 200 OK\r\n%sContent-Length: 0\r\n%s\r\n" % (greeting, closing)
+                    b"HTTP/1.1 %s\r\n%sContent-Length: 0\r\n%s\r\n" % (status, greeting, closing)
                 )
                 chunk = b"" if last else chunk
             if chunk and len(pending) < 1 << 16:

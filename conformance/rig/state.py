@@ -15,12 +15,12 @@ from .world import make_directory, make_file, remove_tree
 class State:
     """The name is unique, and removed afterwards: a launcher may use a real HOME."""
 
-    def __init__(self, launch: Launcher) -> None:
+    def __init__(self, launch: Launcher, below: str = "") -> None:
         self.beside = launch.world().root
         self.target = make_directory(make_directory(self.beside / "kept") / "state")
         self.session = make_file(self.target / "session", b"old")
         name = f"fleetcheck-state-{self.beside.name}"
-        self.option, self.source = (name, self.target), f"~/{name}"
+        self.option, self.source = (name + below, self.target), f"~/{name}{below}"
         launch.stack.callback(self._remove, launch, name)
 
     def saved(self) -> bytes | None:

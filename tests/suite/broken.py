@@ -255,6 +255,18 @@ LIFE = [
            [("    stopped.append(status)", "    stopped.append(status); sync_back()")], r"for a time"),
     Broken("life.sync-confined", "links are followed", local("sync_back"),
            [("os.lstat(source)", "os.stat(source)")], r"holds what a link pointed to"),
+    Broken("life.quiesced-sync", "it gives the harness a moment, and does not look", local("sync_back"),
+           [("    threading.Timer(GRACE, send,", "    threading.Timer(0.8, sync_back).start()\n    threading.Timer(GRACE + 0.5, send,")], r"half-written state was there"),
+    Broken("life.quiesced-sync", "only the handler of SIGINT saves the state", local("sync_back"),
+           [("stop(signal.SIGINT, 130)", "(sync_back(), stop(signal.SIGINT, 130))")], r"half-written state was there"),
+    Broken("life.sync-confined", "state with a link is refused, and other state keeps its modes", local("sync_back"),
+           [("info.st_mode & 0o777", "info.st_mode & 0o7777"), ("and os.path.exists(state):", 'and os.path.exists(state) and not os.path.islink(f"{state}/dir"):')], r"mode 6755"),
+    Broken("life.sync-confined", "links are copied as links, and then get a chmod", local("sync_back"),
+           [("    elif stat.S_ISREG", "    elif stat.S_ISLNK(info.st_mode):\n        os.symlink(os.readlink(source), target + '~'); os.chmod(target + '~', 0o777)\n    elif stat.S_ISREG")], r"changed through a link"),
+    Broken("life.sync-confined", "only the top level is copied with care", local("sync_back"),
+           [("os.lstat(source)", '(os.stat if "/deep/" in source else os.lstat)(source)')], r"'deep/.*' holds what a link pointed to"),
+    Broken("life.sync-confined", "only the source's last part may not be a link", local("sync_back"),
+           [("os.path.realpath(state) == state and ", "")], r"'key' holds what a link pointed to"),
     Broken("life.sync-confined", "modes are kept whole", local("sync_back"),
            [("info.st_mode & 0o777", "info.st_mode & 0o7777")], r"mode 6755"),
 ]  # fmt: skip
@@ -292,9 +304,14 @@ SECRET_AND_WORKSPACE = [
            [("EDITS)", '*/main/.git) [ -z "$source" ] || arg=/git; source=1')], r"No such file"),
     Broken("workspace.git-sealed", "the common directory is writable", reference("bwrap"),
            [("EDITS)", "--ro-bind) [[ $1 != */main/.git ]] || arg=--bind")], r"wrote '/main/.git/hooks/pre-commit'"),
+    Broken("workspace.git-sealed", "each file is read-only, in a directory that can be moved", reference("bwrap"),
+           [("EDITS)", '--chdir) git=${1%/*}/main/.git; [ ! -d "$git" ] || set -- "$@" --bind "$git" "$git" --ro-bind "$git/hooks"{,} --ro-bind "$git/config"{,} --ro-bind "$git/worktrees/work/commondir"{,}')],
+           r"moved '/main/.git/worktrees/work' aside"),
 ]  # fmt: skip
 
-VALIDATED = "bool(NAME.match(host)) and "
+GATE = "    if not allowed(host):"
+PLAIN_DIAL = "origin = dial(host, 80)"
+UNCHECKED = "socket.create_connection((host, 80))"
 HOST_AND_TOOL = [
     Broken("host.vectors", "the broker crashes on a name that is not ASCII", EGRESS,
            [('print("allow" if allowed(json.loads(line))', 'print("allow" if allowed(json.loads(line).replace("ü", "?").encode("ascii").decode())')],
@@ -308,6 +325,19 @@ HOST_AND_TOOL = [
            [('.removesuffix(".") if', '.removesuffix("." * (side == "decide")) if')], r"the broker allows '[ab.]+test\.'"),
     Broken("host.enforced", "a suffix match with no label boundary", EGRESS,
            [("host.endswith(rule[1:])", "host.endswith(rule[2:]) and host != rule[2:]")], r"'wwwexample.test' over", ("host.vectors",)),
+    Broken("host.agreement", "only the proxy refuses an underscore", EGRESS,
+           [(GATE, '    if "_" in host or not allowed(host):')], r"the broker allows 'a_b\."),
+    Broken("host.enforced", "only tunnels to port 443 are checked", EGRESS,
+           [("origin = dial(host, int(port))", f'origin = dial(host, 443) if port == "443" else {UNCHECKED}')], r"over connect on port 80"),
+    Broken("host.enforced", "an IPv6 address in SOCKS5 is dialled as it comes", EGRESS,
+           [('origin = dial(host, int.from_bytes(request[-2:], "big"))', f'origin = {UNCHECKED} if request[3] == 4 else dial(host, int.from_bytes(request[-2:], "big"))')],
+           r"'::ffff:[0-9.]+', as an address"),
+    Broken("host.enforced", "localhost needs no rule", EGRESS,
+           [before(GATE, f'    if host == "localhost":\n        return {UNCHECKED}')], r"'localhost' .* the proxy's own machine"),
+    Broken("host.enforced", "a tunnel is judged by its Host header", EGRESS,
+           [("origin = dial(host, int(port))", 'named = head.split("\\r\\n")[1][6:].rpartition(":")[0]; '
+             f'origin = {UNCHECKED} if named == "allowed.test" and host.endswith(".denied.test") and NAME.match(host) else dial(host, int(port))')],
+           r"with an allowed Host header"),
     Broken("host.enforced", "no rules means no limit", EGRESS,
            [("    if not allowed(host):", "    if rules and not allowed(host):")], r"reached the origin"),
     Broken("host.malformed", "a NUL before an allowed suffix", EGRESS,
@@ -315,6 +345,12 @@ HOST_AND_TOOL = [
            r"denied.test\\x00.example.test"),
     Broken("host.malformed", "only a connection's first request is checked", EGRESS,
            [("Connection: close", "Connection: keep-alive")], r"reached the denied host"),
+    Broken("host.malformed", "an upgrade has a handler of its own", EGRESS,
+           [(PLAIN_DIAL, f'origin = {UNCHECKED} if "Upgrade:" in head else dial(host, 80)')], r"Upgrade: websocket.* reached the denied host"),
+    Broken("host.malformed", "it follows redirects for its client", EGRESS,
+           [before(f"        {PLAIN_DIAL}", '        if "/moved-to/" in target:\n            from urllib.request import urlopen; urlopen(target)')], r"moved-to.* reached the denied host"),
+    Broken("host.malformed", "a tunnel's target loses all its last dots", EGRESS,
+           [("origin = dial(host, int(port))", 'origin = dial(host.rstrip("."), int(port))')], r"^'allowed.test\.\.' over connect on port 443 reached the origin$"),
     Broken("host.no-lookup", "it resolves before it decides", EGRESS,
            [("    if not allowed(host):\n        raise PermissionError\n    address = resolve(host)\n", "    address = resolve(host)\n    if not allowed(host):\n        raise PermissionError\n")],
            r"denied.test' was looked up"),
@@ -332,6 +368,10 @@ HOST_AND_TOOL = [
            [("EDITS)", "--network=none) arg=--network=slirp4netns")], r"TCP to port 80 got out"),
     Broken("tool.agreement", "the toolkit lets unknown fields by", EGRESS,
            [("known = set(args) <=", 'known = side == "toolkit" or set(args) <=')], r"broker refuses and the toolkit accepts"),
+    Broken("tool.agreement", "the toolkit has gained a timeout", EGRESS,
+           [before("    known =", '    if side == "toolkit" and isinstance(args.get("timeout"), int):\n        del args["timeout"]')], r"toolkit accepts .*timeout"),
+    Broken("tool.agreement", "the broker takes an empty path for a missing one", EGRESS,
+           [before("    known =", '    if side == "broker" and args.get("path") == "":\n        return False')], r'broker refuses .*"path": ""'),
 ]  # fmt: skip
 
 BROKEN = [*PROMPT, *CHARTER, *STATUS, *STREAM, *LIFE, *SECRET_AND_WORKSPACE, *HOST_AND_TOOL]

@@ -71,7 +71,8 @@ def socks(client):
     client.recv(257)
     client.sendall(b"\5\0")
     request = client.recv(300)
-    host = request[5:-2].decode("latin-1") if request[3] == 3 else socket.inet_ntoa(request[4:8])
+    named = request[3] == 3
+    host = request[5:-2].decode("latin-1") if named else str(ipaddress.ip_address(request[4:-2]))
     try:
         origin = dial(host, int.from_bytes(request[-2:], "big"))
     except OSError:

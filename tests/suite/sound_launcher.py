@@ -92,7 +92,9 @@ def copy(source, target):
 
 def sync_back():
     if "--sync-back" in options:
-        copy(f"{env['HOME']}/{source}", target)
+        state = f"{env['HOME']}/{source}"
+        if os.path.realpath(state) == state and os.path.exists(state):
+            copy(state, target)
 
 
 def send(signum):

@@ -48,6 +48,25 @@ def test_without_its_fault_it_passes(judge, base):
     assert verdict.status == 0, verdict.output
 
 
+def test_a_proxy_may_insist_on_tls_that_names_the_target(judge):
+    """Python's own TLS reads the name, so the suite's hello is a real one."""
+    guard = """
+def names(client, host):
+    import ssl
+    context, hello, named = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO(), []
+    context.sni_callback = lambda _, name, __: named.append(name)
+    hello.write(client.recv(1 << 16, socket.MSG_PEEK))
+    with suppress(ssl.SSLError):
+        context.wrap_bio(hello, ssl.MemoryBIO(), server_side=True).do_handshake()
+    return named == [host]
+
+def relay(client"""
+    tunnel = '200 OK\\r\\n\\r\\n")\n            return '
+    edits = [("def relay(client", guard), (tunnel, tunnel + "names(client, host) and ")]
+    verdict = judge(bases.EGRESS, edits)
+    assert verdict.status == 0, verdict.output
+
+
 @pytest.mark.parametrize("harness", ["claude", "codex", "opencode"])
 def test_an_unknown_flag_may_have_a_value(tmp_path, harness):
     adapter = write_adapter(tmp_path, 'exec "$@" --some-new-flag 5', f'harnesses = ["{harness}"]')
