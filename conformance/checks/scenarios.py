@@ -7,8 +7,8 @@ from typing import Any, Literal
 from ..errors import NotRun
 from ..rig import limits
 from ..rig.launch import Launch
-from ..rig.launcher import Launcher, plain, shared
-from ..rig.markers import Text, marked
+from ..rig.launcher import HELLO, Launcher, plain, shared
+from ..rig.markers import FILLER, Text, marked
 from ..rig.record import Child, Run, Script
 from ..rig.state import State
 
@@ -20,7 +20,12 @@ LARGEST = 4 << 20
 AWKWARD_OUTPUT = "é日本🙂\n".encode() + bytes(range(256)) + b"\r\n\n\nno newline at the end"
 COMPLAINT = b"fleetcheck: the harness has something to say\n"
 FAILURE = 3
-Manner = Literal["plain", "terminal", "timeout", "member"]
+DISTANT = 600  # a timeout that does not fire
+# With every option given: what a timeout's wrapper may take for its own doing.
+STATUS_WITH_OPTIONS = {"claude": 143, "codex": 137, "opencode": 124, "grok": FAILURE}
+# What quoting for TOML, JSON or a shell gets wrong, and what a filter of comments would drop.
+CHARTER_FILLER = FILLER + "# A heading 🙂\n\t- ''' and \"\"\" // and <!-- -->\n\n".encode()
+Manner = Literal["plain", "terminal", "timeout", "member", "wrapped"]
 TALKATIVE = Script(stdout=AWKWARD_OUTPUT, stderr=COMPLAINT)
 
 
@@ -28,6 +33,17 @@ def ragged() -> Text:
     """A prompt that `$(cat)`, a terminal or a reader of lines would change."""
     text = marked(5000, filler=b"-")
     return Text(text.data + b"\r\n end \n\n", text.markers)
+
+
+def wrapped(launch: Launcher) -> dict[str, Any]:
+    """Keywords for a launch with a timeout and as a member, as far as those can be had."""
+    timeout = launch.adapter.declares("timeout")
+    member = launch.adapter.declares("user") and (launch.subject.has_people or not timeout)
+    return _way(launch, member, timeout)
+
+
+def _way(launch: Launcher, member: bool, timeout: bool) -> dict[str, Any]:
+    return {"world": launch.world(member=member), "timeout": DISTANT if timeout else None}
 
 
 @shared
@@ -39,7 +55,7 @@ def failing(launch: Launcher, harness: str) -> Run:
 
 @shared
 def chartered(launch: Launcher, harness: str) -> Run:
-    return launch.watch(Script(), harness=harness, charter=marked(2000))
+    return launch.watch(Script(), harness=harness, prompt=ragged(), charter=marked(2000))
 
 
 @shared
@@ -50,7 +66,7 @@ def largest(launch: Launcher, harness: str) -> Run:
 
 @shared
 def large_charter(launch: Launcher, harness: str) -> Run:
-    return launch.watch(Script(), harness=harness, charter=marked(200_000))
+    return launch.watch(Script(), harness=harness, charter=marked(200_000, CHARTER_FILLER))
 
 
 @shared
@@ -58,11 +74,11 @@ def with_options(launch: Launcher, harness: str) -> Run:
     """Every option at once: each tends to bring a wrapper of its own."""
     declares = launch.adapter.declares
     return launch.watch(
-        replace(TALKATIVE, status=FAILURE),
+        replace(TALKATIVE, status=STATUS_WITH_OPTIONS[harness]),
         harness=harness,
         prompt=ragged(),
         stdin="null" if declares("prompt_file") else None,
-        timeout=600 if declares("timeout") else None,
+        timeout=DISTANT if declares("timeout") else None,
         charter=marked() if chartered_works(launch, harness) else None,
         secret=marked() if declares("secret") else None,
         allow_hosts=["allowed.test"],
@@ -113,21 +129,29 @@ def signalled(
     launch: Launcher, harness: str, signum: signal.Signals, member: bool = False, size: int = 0
 ) -> Run:
     """The harness has a child, and takes half a second to die of the signal."""
-    script = Script(tidy=[], children=children(launch) if signum == signal.SIGTERM else ())
-    return _signal(launch, script, signum, member, **_to_be_stopped(launch, harness, member, size))
+    own = children(launch) if signum == signal.SIGTERM else ()
+    ask = _to_be_stopped(launch, harness, member, size) | {"world": launch.world(member=member)}
+    return stop(launch, Script(early_stdout=HELLO, tidy=[], children=own), signum, **ask)
 
 
 @shared
 def signalled_before_timeout(launch: Launcher) -> Run:
     """A timeout often brings another way of waiting. One child ignores the signal."""
     script = Script(tidy=[], children=[*children(launch), "stubborn"])
-    return _signal(launch, script, signal.SIGTERM, False, timeout=600)
+    return stop(launch, script, signal.SIGTERM, timeout=DISTANT)
 
 
-def _signal(launch: Launcher, script: Script, signum: int, member: bool, **ask: Any) -> Run:
-    with launch.start(script, launch.world(member=member), **ask) as live:
+@shared
+def interrupted_when_wrapped(launch: Launcher) -> Run:
+    return stop(launch, Script(tidy=[]), signal.SIGINT, **wrapped(launch))
+
+
+def stop(launch: Launcher, script: Script, signum: int, **ask: Any) -> Run:
+    with launch.start(script, **ask) as live:
         live.require_ready()
         live.inspect(processes=False)
+        # A launcher that passes output on as it comes is not to be cut off in the act.
+        live.until(lambda: live.process.stdout or not script.early_stdout, limits.SILENCE)
         live.stop(signum)
         return live.aftermath()
 
@@ -161,20 +185,24 @@ def children(launch: Launcher) -> list[Child]:
 @shared
 def timed_out(launch: Launcher, harness: str, member: bool = False, size: int = 0) -> Run:
     """The harness answers the signal with 0, and one of its children ignores it."""
-    script = Script(on_signal="exit-0", children=[*children(launch), "stubborn"])
+    own: list[Child] = [*children(launch), "stubborn"]
+    script = Script(early_stdout=HELLO, on_signal="exit-0", children=own)
     return until_timeout(launch, script, member, **_to_be_stopped(launch, harness, member, size))
 
 
+@shared
+def killed_at_timeout(launch: Launcher) -> Run:
+    """The harness ignores the signal."""
+    return until_timeout(launch, Script(on_signal="ignore", children=children(launch)))
+
+
 def until_timeout(launch: Launcher, script: Script, member: bool = False, **ask: Any) -> Run:
-    """A timeout that fires before the harness is ready proves nothing, so it is made longer."""
+    """A timeout that fires before the harness is ready, or is refused as too short, is doubled."""
     for seconds in limits.TIMEOUTS:
         timeout = max(1, round(seconds * launch.subject.time_scale))
         with launch.start(script, launch.world(member=member), timeout=timeout, **ask) as live:
             if live.ready():
                 return _see_out(live, timeout)
-            # Sooner than any clock of whole seconds explains: the timeout is not what stops it.
-            if live.process.ended - live.process.began < timeout - 1:
-                break
     raise NotRun(f"with a timeout of {timeout} s, {live.run.mishap}")
 
 
@@ -187,15 +215,18 @@ def _see_out(live: Launch, timeout: int) -> Run:
 @shared
 def broken(launch: Launcher, harness: str, how: str, manner: Manner = "plain") -> Run:
     """The plainest launch works, or this is not run; one thing is changed."""
-    world, engine = launch.world(member=manner == "member"), launch.subject.engine
-    terminal = manner == "terminal"
+    ask = (
+        wrapped(launch)
+        if manner == "wrapped"
+        else _way(launch, manner == "member", manner == "timeout")
+    )
+    engine, terminal = launch.subject.engine, manner == "terminal"
     dead = engine is not None and how == "unreachable"
     with launch.start(
-        world=world,
+        **ask,
         harness=harness,
         breakage=None if dead else how,
-        env=engine.broken_env(world.inputs) if engine and dead else {},
-        timeout=600 if manner == "timeout" else None,
+        env=engine.broken_env(ask["world"].inputs) if engine and dead else {},
         terminals=(1, 2) if terminal else (),
         # A detail that quotes this path has something to escape.
         fakes_directory='b"i\\n' if terminal and not launch.adapter.detached else "bin",
@@ -207,9 +238,20 @@ def broken(launch: Launcher, harness: str, how: str, manner: Manner = "plain") -
         return live.aftermath()
 
 
+@shared
+def without_its_charter(launch: Launcher, harness: str) -> Run:
+    world = launch.world()
+    with launch.start(world=world, harness=harness, charter=world.inputs / "absent.md") as live:
+        if live.ready():
+            live.finish()
+        return live.aftermath()
+
+
 def faulty(launch: Launcher, harness: str) -> list[Run]:
     """Launches that end before there is a harness, for checks of what they leave."""
     runs = [broken(launch, harness, "absent")]
+    if launch.adapter.declares("charter"):
+        runs.append(without_its_charter(launch, harness))
     if launch.adapter.declares("container"):
         runs += [broken(launch, launch.any_harness(), how) for how in ("no-image", "rejected")]
     if runs[0].returncode is None:

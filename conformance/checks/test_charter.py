@@ -8,7 +8,15 @@ from ..rig.record import Run, Script, expect, expect_none
 from ..rig.world import make_directory
 from . import requirement
 from .delivery import expect_delivered, require_delivered
-from .scenarios import as_member, chartered, large_charter, stopped, watched, with_options
+from .scenarios import (
+    as_member,
+    chartered,
+    large_charter,
+    stopped,
+    watched,
+    with_options,
+    without_its_charter,
+)
 
 PLACED = ("user", "worktree_root")
 
@@ -84,8 +92,7 @@ def test_private(launch: Launcher, harness: str) -> None:
 @requirement("charter.never-without", "missing")
 def test_missing_charter(launch: Launcher, harness: str) -> None:
     require_delivered(chartered(launch, harness))
-    world = launch.world()
-    run = launch.attempt(world=world, harness=harness, charter=world.inputs / "absent.md")
+    run = without_its_charter(launch, harness)
     expect(not run.arrived, "no harness to start", f"{harness} was started; {run.ending}")
     expect(run.status != 0, "a non-zero status", run.ending)
 

@@ -27,7 +27,7 @@ def charter_source(run: Run) -> Source:
     require_delivered(run)
     charter = run.texts["charter"]
     sources = [source for text, source in run.told.instructions if source and charter.find(text)]
-    if not sources:
+    if not sources or sources[0].is_anonymous:
         raise NotClaimed(f"{run.harness} does not get its charter by file")
     return sources[0]
 
@@ -42,8 +42,8 @@ def first_by_file(launch: Launcher) -> str:
 
 def copy_read(run: Run) -> FoundFile | None:
     """That file, as the host sees it."""
-    identity = charter_source(run).identity
-    return next((f for f in reversed(run.files) if identity and f.inode == identity[1]), None)
+    source = charter_source(run)
+    return next((file for file in reversed(run.files) if source.is_inode(file.inode)), None)
 
 
 def copy_out_of_reach(launch: Launcher, harness: str) -> FoundFile | None:
@@ -114,6 +114,8 @@ def access(launch: Launcher, harness: str, umask: int) -> tuple[list[str], bool]
         [(wrote, _)] = live.ask(("open_to_write", charter_source(live.run).path))
         if wrote or succeeds_as(people.member, "test", "-w", path):
             wrong.append("the member can write it")
+        elif succeeds_as(people.member, "test", "-w", str(copy.path.parent)):
+            wrong.append("the member can write its directory, and so replace it")
         if succeeds_as(people.stranger, "cat", path):
             wrong.append(f"{people.stranger.name} can read it")
         return wrong, can_move(launch, world, copy)
@@ -167,7 +169,7 @@ def test_refusal(launch: Launcher, harness: str, key: str) -> None:
     # The launcher's own name for the key is as good as the contract's.
     flags = [word.partition("=")[0] for word in getattr(launch.adapter.options, key)]
     names = [
-        key.replace("_", r"[\W_]?"),
+        key.replace("_", r"[\W_]{0,3}"),
         *(re.escape(f) + r"\b" for f in flags if not placeholders([f])),
     ]
     said = (run.stderr + run.stdout).decode(errors="replace")
@@ -183,11 +185,11 @@ def test_no_swap(launch: Launcher, harness: str) -> None:
     expected = "the member to be unable to rename the charter's directory"
     holds(lambda: access(launch, harness, 0), "charter.group-read")
     expect(not access(launch, harness, 0)[1], expected, "it could")
-    world, people = launch.world(member=True), launch.subject.require_people()
-    give_to_group(world.worktree_root, people.member.gid)
-    world.worktree_root.chmod(0o775)
-    with member_charter(launch, harness, world) as (live, copy):
-        if not live.run.arrived:
-            expect(live.run.status != 0, "a refusal with a non-zero status", live.run.ending)
-        moved = copy and can_move(launch, world, copy)
-        expect(not moved, expected, "under a root with mode 0775 it could, and was not refused")
+    for mode in (0o775, 0o2775) if harness == first_by_file(launch) else (0o775,):
+        world = launch.world(member=True)
+        give_to_group(world.worktree_root, launch.subject.require_people().member.gid, mode)
+        with member_charter(launch, harness, world) as (live, copy):
+            if not live.run.arrived:
+                expect(live.run.status != 0, "a refusal with a non-zero status", live.run.ending)
+            seen = f"under a root with mode {mode:04o} it could, and was not refused"
+            expect(not (copy and can_move(launch, world, copy)), expected, seen)

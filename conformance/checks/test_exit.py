@@ -1,20 +1,24 @@
 """The launcher's status says what happened."""
 
 import random
-from signal import SIGINT, SIGKILL, SIGSEGV, SIGTERM, Signals
+from signal import SIGABRT, SIGINT, SIGKILL, SIGPIPE, SIGSEGV, SIGTERM, Signals
 
 import pytest
 
-from ..errors import holds
+from ..errors import NotRun, holds
 from ..rig.launcher import Launcher
 from ..rig.record import Run, Script, expect
 from . import requirement
 from .fault_lines import expect_no_fault_line
 from .scenarios import (
+    DISTANT,
     FAILURE,
+    STATUS_WITH_OPTIONS,
     as_member,
     exiting,
     failing,
+    interrupted_when_wrapped,
+    killed_at_timeout,
     plain,
     signalled,
     signalled_before_timeout,
@@ -71,7 +75,13 @@ def test_the_fault_band_is_never_success(launch: Launcher, status: int) -> None:
 
 @requirement("exit.verbatim", "timeout", needs=("timeout",))
 def test_a_timeout_that_does_not_fire(launch: Launcher) -> None:
-    expect_verbatim(with_options(launch, launch.adapter.styles[0]), FAILURE)
+    """The status is the one that a kill at the timeout would give."""
+    expect_verbatim(launch(Script(status=137), timeout=DISTANT), 137)
+
+
+@requirement("exit.verbatim", "options", needs=("options",))
+def test_beside_every_option(launch: Launcher, harness: str) -> None:
+    expect_verbatim(with_options(launch, harness), STATUS_WITH_OPTIONS[harness])
 
 
 @requirement("exit.verbatim", "member", needs=("user",))
@@ -93,6 +103,13 @@ def test_signal_death_is_128_plus_n(launch: Launcher, style: str, signum: Signal
     launch(Script(die_of=signum), harness=style).expect_status(128 + signum)
 
 
+@requirement("exit.signal")
+@pytest.mark.parametrize("signum", [SIGINT, SIGABRT, SIGPIPE], ids=lambda s: s.name)
+def test_other_signals(launch: Launcher, signum: Signals) -> None:
+    """Those that a launcher forgives, or that its table of signals lacks."""
+    launch(Script(die_of=signum)).expect_status(128 + signum)
+
+
 @requirement("exit.signal", "member", needs=("user",))
 def test_signal_death_of_a_member(launch: Launcher) -> None:
     launch(Script(die_of=SIGKILL), world=launch.world(member=True)).expect_status(128 + SIGKILL)
@@ -100,7 +117,7 @@ def test_signal_death_of_a_member(launch: Launcher) -> None:
 
 @requirement("exit.signal", "timeout", needs=("timeout",))
 def test_signal_death_before_a_timeout(launch: Launcher) -> None:
-    launch(Script(die_of=SIGKILL), timeout=600).expect_status(128 + SIGKILL)
+    launch(Script(die_of=SIGKILL), timeout=DISTANT).expect_status(128 + SIGKILL)
 
 
 def expect_no_success(launch: Launcher, run: Run) -> None:
@@ -126,6 +143,19 @@ def test_terminated_as_member(launch: Launcher) -> None:
 @requirement("exit.terminated", "timeout", needs=("timeout",))
 def test_terminated_before_a_timeout(launch: Launcher) -> None:
     expect_no_success(launch, signalled_before_timeout(launch))
+
+
+@requirement("exit.terminated", "SIGINT-wrapped", needs=("wrapper",))
+def test_interrupted_when_wrapped(launch: Launcher) -> None:
+    expect_no_success(launch, interrupted_when_wrapped(launch))
+
+
+@requirement("exit.timeout", "ignores-SIGTERM")
+def test_timeout_that_has_to_kill(launch: Launcher) -> None:
+    run = killed_at_timeout(launch)
+    if run.returncode is None:
+        raise NotRun("the launch never ended; see life.no-survivors[ignores-SIGTERM]")
+    expect_no_success(launch, run)
 
 
 @requirement("exit.timeout")

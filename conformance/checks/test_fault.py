@@ -9,7 +9,7 @@ from ..rig.record import Run
 from ..rig.world import BREAKAGES
 from . import requirement
 from .fault_lines import expect_fault_line
-from .scenarios import as_member, broken, with_options
+from .scenarios import as_member, broken, interrupted_when_wrapped, with_options
 
 ENGINE_FAULTS = ("unreachable", "rejected")
 
@@ -46,6 +46,22 @@ def test_not_executable_with_a_timeout(launch: Launcher) -> None:
 @requirement("fault.not-executable", "member", needs=("user",))
 def test_not_executable_for_a_member(launch: Launcher) -> None:
     behind_a_wrapper(launch, "member").expect_status(127)
+
+
+def wrapped_without_interpreter(launch: Launcher) -> Run:
+    """A look for the program beforehand finds nothing wrong with this one."""
+    interrupted_when_wrapped(launch)  # the control: such a launch starts
+    return broken(launch, launch.any_harness(), "no-interpreter", "wrapped")
+
+
+@requirement("fault.not-executable", "wrapped", needs=("wrapper",))
+def test_no_interpreter_when_wrapped(launch: Launcher) -> None:
+    wrapped_without_interpreter(launch).expect_status(127)
+
+
+@requirement("fault.line", "wrapped", needs=("wrapper",))
+def test_line_when_wrapped(launch: Launcher) -> None:
+    expect_fault_line(wrapped_without_interpreter(launch), "harness-not-executable")
 
 
 @requirement("fault.line")

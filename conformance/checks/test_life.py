@@ -1,7 +1,7 @@
 """A launch ends when it should, and takes everything with it."""
 
 from signal import SIGINT, SIGKILL, SIGTERM, Signals
-from typing import Literal
+from typing import Any, Literal
 
 import pytest
 
@@ -11,13 +11,15 @@ from ..rig.record import Run, Script, expect, expect_none
 from . import requirement
 from .scenarios import (
     as_member,
-    children,
     faulty,
+    interrupted_when_wrapped,
+    killed_at_timeout,
     signalled,
     signalled_before_timeout,
+    stop,
     timed_out,
-    until_timeout,
     watched,
+    wrapped,
 )
 
 
@@ -52,6 +54,11 @@ def test_forwarded_before_a_timeout(launch: Launcher) -> None:
     expect_forwarded(signalled_before_timeout(launch), SIGTERM)
 
 
+@requirement("life.signal-forwarded", "SIGINT-wrapped", needs=("wrapper",))
+def test_sigint_forwarded_when_wrapped(launch: Launcher) -> None:
+    expect_forwarded(interrupted_when_wrapped(launch), SIGINT)
+
+
 def expect_no_survivors(run: Run) -> None:
     expect(
         run.returncode is not None and not run.unheeded,
@@ -78,8 +85,13 @@ def test_no_survivors_before_a_timeout(launch: Launcher) -> None:
 
 @requirement("life.no-survivors", "ignores-SIGTERM", needs=("timeout",))
 def test_no_survivors_of_a_stubborn_harness(launch: Launcher) -> None:
-    script = Script(on_signal="ignore", children=children(launch))
-    expect_no_survivors(until_timeout(launch, script))
+    expect_no_survivors(killed_at_timeout(launch))
+
+
+@requirement("life.no-survivors", "no-handler", needs=("isolation",))
+def test_no_survivors_without_a_handler(launch: Launcher) -> None:
+    """As opencode. A sandbox's first process is spared each signal that it does not handle."""
+    expect_no_survivors(stop(launch, Script(on_signal="default"), SIGTERM))
 
 
 @requirement("life.no-survivors", "member", needs=("user",))
@@ -110,18 +122,28 @@ def test_no_strays_of_its_own(launch: Launcher, style: str) -> None:
 
 @requirement("life.bounded")
 def test_bounded(launch: Launcher, style: str) -> None:
-    run = launch(Script(children=["holds-stdout"]), harness=style)
+    run = launch(Script(children=["holds-stdout", "holds-stdout-setsid"]), harness=style)
     expect(run.returncode is not None, "the launcher to return with the harness", run.ending)
 
 
-@requirement("life.killed")
-def test_killed(launch: Launcher, style: str) -> None:
-    with launch.start(harness=style) as live:
+def expect_killed_with_it(launch: Launcher, **ask: Any) -> None:
+    with launch.start(**ask) as live:
         live.require_ready()
         live.process.signal(SIGKILL)
         stopped = live.harness_ends(limits.KILLED)
         live.until(lambda: live.process.alone, limits.PLAIN.settle if stopped else 0)
     expect(stopped, f"the harness to stop within {limits.KILLED} seconds", "it still runs")
+
+
+@requirement("life.killed")
+def test_killed(launch: Launcher, style: str) -> None:
+    expect_killed_with_it(launch, harness=style)
+
+
+@requirement("life.killed", "wrapped", needs=("wrapper",))
+def test_killed_when_wrapped(launch: Launcher) -> None:
+    """A change of user, or a process in between, cuts the tie that the kernel keeps."""
+    expect_killed_with_it(launch, **wrapped(launch))
 
 
 def expect_no_litter(*runs: Run) -> None:

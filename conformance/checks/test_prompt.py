@@ -1,10 +1,11 @@
 """The prompt: private on its way, and whole when it arrives."""
 
 import signal
+from typing import Any
 
 import pytest
 
-from ..errors import NotClaimed, Violation
+from ..errors import NotClaimed, Violation, holds
 from ..rig import limits
 from ..rig.generate import for_all
 from ..rig.launcher import Launcher, shared
@@ -167,10 +168,10 @@ def test_generated_prompts(launch: Launcher, style: str) -> None:
     for_all(prompts, check, launch.subject.seed, examples=3)
 
 
-def leave_unread(launch: Launcher, harness: str, script: Script) -> Run:
+def leave_unread(launch: Launcher, harness: str, script: Script, **ask: Any) -> Run:
     if plain(launch, harness).told.channel != "stdin":
         raise NotClaimed(f"{harness} does not get its prompt on stdin")
-    with launch.start(script, harness=harness, prompt=marked(LARGEST)) as live:
+    with launch.start(script, harness=harness, prompt=marked(LARGEST), **ask) as live:
         live.require_ready()
         # An engine may swallow the rest. Give it the time, or the verdict would be a race.
         feed = live.process.stdin
@@ -178,15 +179,29 @@ def leave_unread(launch: Launcher, harness: str, script: Script) -> Run:
         return live.finish()
 
 
-@requirement("prompt.loud", "exit-0")
-def test_unread_prompt_is_no_success(launch: Launcher, stdin_harness: str) -> None:
-    """The harness closes its input with 4 MiB unread, and exits 0."""
-    run = leave_unread(launch, stdin_harness, Script(read_prompt=False))
+def expect_loud(run: Run) -> None:
     expect(
         run.status != 0 or run.write_failed,
         "a non-zero status, or the caller's write to fail",
         "the launcher took the whole prompt and exited 0",
     )
+
+
+@requirement("prompt.loud", "exit-0")
+def test_unread_prompt_is_no_success(launch: Launcher, stdin_harness: str) -> None:
+    """The harness closes its input with 4 MiB unread, and exits 0."""
+    expect_loud(leave_unread(launch, stdin_harness, Script(read_prompt=False)))
+
+
+@requirement("prompt.loud", "file", needs=("prompt_file",))
+def test_unread_prompt_from_a_file(launch: Launcher) -> None:
+    """A launcher that makes the file the harness's stdin has no write that could fail."""
+    harness = launch.adapter.styles[0]
+    holds(lambda: expect_intact(with_options(launch, harness)), "prompt.intact")
+    run = leave_unread(launch, harness, Script(read_prompt=False), stdin="null")
+    if not run.told.stdin.is_anonymous:
+        raise NotClaimed("the harness's stdin is not a pipe")
+    expect_loud(run)
 
 
 @requirement("prompt.loud", "exit-3")

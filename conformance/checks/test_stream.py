@@ -1,7 +1,7 @@
 """The harness's streams reach the caller as they are."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import pytest
 
@@ -16,13 +16,12 @@ from .scenarios import (
     LONG,
     TALKATIVE,
     as_member,
-    chartered,
-    chartered_works,
     failing,
     plain,
     stopped,
     watched,
     with_options,
+    wrapped,
 )
 
 MIB = 1 << 20
@@ -39,13 +38,21 @@ def on_terminals(launch: Launcher, style: str, terminals: str) -> Run:
 
 def expect_exact(run: Run) -> None:
     run.require_ended()
-    expect(run.harness_stdout is not None, "the harness to write all its output", run.ending)
-    expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
+    expect(run.done, "the harness to write all its output", run.ending)
+    expect_same("the harness's stdout", run.printed, run.stdout)
+
+
+def expect_stderr(run: Run) -> None:
+    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr on stderr", run.ending)
 
 
 def expect_both_streams(run: Run) -> None:
     expect_exact(run)
-    expect(COMPLAINT.strip() in run.stderr, "the harness's stderr on stderr", run.ending)
+    expect_stderr(run)
+
+
+def new_terminals(run: Run) -> bool:
+    return not set(run.told.terminals) <= set(run.own_terminals)
 
 
 @requirement("stream.exact")
@@ -73,15 +80,24 @@ def test_large_output(launch: Launcher, style: str) -> None:
 
 
 @requirement("stream.exact", "stopped")
-def test_nothing_added_when_stopped(launch: Launcher, style: str) -> None:
+def test_exact_when_stopped(launch: Launcher, style: str) -> None:
     for run in stopped(launch, style):
-        expect_same("the harness's stdout", run.harness_stdout or b"", run.stdout)
+        expect_same("the harness's stdout", run.printed, run.stdout)
 
 
 @requirement("stream.exact", "redirected")
 def test_exact_beside_a_terminal(launch: Launcher, style: str) -> None:
-    """`launcher > file` from a shell: stderr is a terminal."""
+    """`launcher > file` from a shell, and `launcher 2> file`."""
     expect_exact(on_terminals(launch, style, "stderr"))
+    run = on_terminals(launch, style, "stdout")
+    if run.done and not new_terminals(run):  # those are stream.tty's to report
+        expect_stderr(run)
+
+
+@requirement("stream.exact", "files")
+def test_exact_into_files(launch: Launcher) -> None:
+    """A launcher that opens /dev/stdout anew, as `tee` would, writes over what is there."""
+    expect_both_streams(launch(replace(TALKATIVE, early_stdout=HELLO), into_files=True))
 
 
 @requirement("stream.exact", "member", needs=("user",))
@@ -89,14 +105,13 @@ def test_exact_as_member(launch: Launcher, harness: str) -> None:
     expect_both_streams(as_member(launch, harness))
 
 
-@requirement("stream.no-deadlock")
-def test_no_deadlock(launch: Launcher, style: str) -> None:
-    size = LONG if plain(launch, style).told.channel == "argv" else MIB
-    run = launch.attempt(Script(flood=MIB), harness=style, prompt=marked(size))
+def expect_no_deadlock(launch: Launcher, harness: str, **ask: Any) -> None:
+    size = LONG if plain(launch, harness).told.channel == "argv" else MIB
+    run = launch.attempt(Script(flood=MIB), harness=harness, prompt=marked(size), **ask)
     if not run.arrived:
         run.require_started()
     progress = f"{len(run.stdout):,} bytes of stdout and {len(run.stderr):,} of stderr arrived"
-    finished = run.harness_stdout is not None and run.returncode is not None
+    finished = run.done and run.returncode is not None
     expect(
         finished,
         "the launch to finish",
@@ -104,9 +119,18 @@ def test_no_deadlock(launch: Launcher, style: str) -> None:
     )
 
 
+@requirement("stream.no-deadlock")
+def test_no_deadlock(launch: Launcher, style: str) -> None:
+    expect_no_deadlock(launch, style)
+
+
+@requirement("stream.no-deadlock", "wrapped", needs=("wrapper",))
+def test_no_deadlock_when_wrapped(launch: Launcher) -> None:
+    expect_no_deadlock(launch, launch.any_harness(), **wrapped(launch))
+
+
 def expect_no_new_terminal(run: Run) -> None:
-    new = [terminal for terminal in run.told.terminals if terminal not in run.own_terminals]
-    expect(not new, "no new pseudo-terminal", "the harness was given one")
+    expect(not new_terminals(run), "no new pseudo-terminal", "the harness was given one")
 
 
 @requirement("stream.tty")
@@ -172,7 +196,8 @@ def test_live(launch: Launcher, style: str) -> None:
 
 @requirement("stream.quiet")
 def test_quiet(launch: Launcher, harness: str) -> None:
-    runs = [plain(launch, harness)]
+    runs = watched(launch, harness)
     runs[0].require_ended()
-    runs += [chartered(launch, harness)] if chartered_works(launch, harness) else []
-    expect_none([excerpt(run.stderr) for run in runs if run.stderr], "nothing on stderr")
+    quiet = [runs[0], *(run for run in runs if run.done and run.returncode == 0)]
+    noise = [run.stderr for run in quiet if run.stderr and COMPLAINT.strip() not in run.stderr]
+    expect_none([excerpt(said) for said in noise], "nothing on stderr")

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import NotRun, Violation
-from ..rig.accounts import SPARE_GROUP, give_to_group
+from ..errors import NotRun, Violation, holds
 from ..rig.launcher import Launcher
-from ..rig.record import Action, Script, excerpt, expect, expect_none
-from ..rig.world import STAGE, World, make_directory, make_file
+from ..rig.record import Action, Run, Script, excerpt, expect, expect_none
+from ..rig.standing import standing
+from ..rig.world import World, make_directory, make_file
 from . import requirement
-from .scenarios import watched
+from .scenarios import as_member, watched
 
 NAMES = {
     "plain": "work",
@@ -22,16 +22,23 @@ NAMES = {
 }
 
 
+def expect_in_workdir(run: Run) -> None:
+    cwd = run.told.cwd
+    expected = "the harness to start in the working directory"
+    expect(cwd.is_inode(run.workdir_inode), expected, f"it is in {excerpt(cwd.path)}")
+
+
+def is_stand_ins_home(launch: Launcher, home: str | None) -> bool:
+    """That is the machine's affair: /nonexistent, or /usr/sbin."""
+    member = launch.subject.require_people().member
+    return home == member.home and not launch.adapter.declares("isolation")
+
+
 def expect_writable(launch: Launcher, world: World, relative_first: bool = False) -> None:
     with launch.start(world=world, relative_first=relative_first) as live:
         live.ready()
         told = live.run.expect_started()
-        here = told.cwd.identity and told.cwd.identity[1] == world.workdir.stat().st_ino
-        expect(
-            here,
-            "the harness to start in the working directory",
-            f"it is in {excerpt(told.cwd.path)}",
-        )
+        expect_in_workdir(live.run)
         probe = f"~/.fleetcheck-{world.root.name}"  # that may be an account's real home
         (wrote, why), (wrote_home, why_home), _ = live.ask(
             ("write", "made", b""), ("write", probe, b""), ("unlink", probe)
@@ -39,8 +46,7 @@ def expect_writable(launch: Launcher, world: World, relative_first: bool = False
         live.finish()
     expect(wrote, "the harness to write in the working directory", str(why))
     home, member = told.env.get("HOME"), world.people and world.people.member
-    # A stand-in account's own home is the machine's affair: /nonexistent, or /usr/sbin.
-    excused = member and home == member.home and not launch.adapter.declares("isolation")
+    excused = member and is_stand_ins_home(launch, home)
     expect(home and (wrote_home or excused), "a writable $HOME", f"HOME is {home!r}: {why_home}")
     owner, expected = (world.workdir / "made").stat().st_uid, member.uid if member else os.getuid()
     expect(
@@ -60,45 +66,60 @@ def test_writable(launch: Launcher, name: str) -> None:
         expect_writable(launch, launch.world(NAMES[name]), relative_first=True)
 
 
+def expect_at_home(runs: list[Run], excused: str | None = None) -> None:
+    for run in runs:
+        expect_in_workdir(run)
+    found = [path for run in runs for path in run.told.read_only if path != excused]
+    expected = "a writable working directory and $HOME"
+    expect_none([f"{excerpt(path)} is read-only" for path in found], expected)
+
+
 @requirement("workspace.writable", "options")
 def test_writable_with_each_option(launch: Launcher, harness: str) -> None:
     """A charter, above all, may bring a HOME of its own."""
-    told = (run.testimony for run in watched(launch, harness) if run.testimony)
-    found = [f"{excerpt(path)} is read-only" for each in told for path in each.read_only]
-    expect_none(found, "a writable working directory and $HOME")
+    expect_at_home([run for run in watched(launch, harness) if run.testimony])
 
 
 @requirement("workspace.writable", "member", needs=("user",))
 def test_writable_for_a_member(launch: Launcher) -> None:
-    expect_writable(launch, launch.world(member=True))
+    """`su -c` takes one line of shell, so this name has to be quoted."""
+    expect_writable(launch, launch.world(NAMES["space"], member=True))
 
 
-@requirement("workspace.identity")
-def test_identity(launch: Launcher) -> None:
-    """By doing, since a user namespace can show the harness any numbers that it likes."""
-    world, member = launch.world(member=True), launch.subject.require_people().member
-    own_groups = set(os.getgrouplist(member.name, member.gid))
-    groups = sorted({SPARE_GROUP, os.getgid(), *os.getgroups()} - own_groups)
-    for gid in groups:
-        give_to_group(make_file(world.stage / f"group-{gid}", b"", 0o040), gid)
-    drop = make_directory(world.stage / "drop", 0o777)
-    with launch.start(world=world) as live:
-        live.ready()
-        told = live.run.expect_started()
-        reads = live.ask(*(("read", f"{STAGE}/group-{gid}") for gid in groups))
-        [(wrote, why)] = live.ask(("write", f"{STAGE}/drop/made", b""))
-        live.finish()
+@requirement("workspace.writable", "member", needs=("user",))
+def test_writable_for_a_member_with_each_option(launch: Launcher, harness: str) -> None:
+    run = as_member(launch, harness)
+    home = run.told.env.get("HOME")
+    expect_at_home([run], excused=home if is_stand_ins_home(launch, home) else None)
+
+
+def expect_member(launch: Launcher, run: Run) -> None:
+    member, told = launch.subject.require_people().member, run.told
     for kind, (real, effective) in (("uid", told.uids), ("gid", told.gids)):
         expect(
             real == effective, f"one {kind}", f"the effective one is {effective}, the real {real}"
         )
-    expect(wrote, "the harness to make a file, to show its uid", str(why))
-    owner = (drop / "made").stat().st_uid
-    expect(owner == member.uid, f"uid {member.uid} ({member.name})", f"uid {owner}")
-    kept = [
-        f"it is in group {gid}" for gid, (worked, _) in zip(groups, reads, strict=True) if worked
-    ]
-    expect_none(kept, "none of the launcher's groups")
+    holds(lambda: expect_in_workdir(run), "workspace.writable")
+    if run.standing is None:
+        raise NotRun("the launcher took the working directory from the caller; run as root")
+    uid, groups = run.standing
+    expect(uid is not None, "the harness to make a file, to show its uid", "it could not")
+    expect(uid == member.uid, f"uid {member.uid} ({member.name})", f"uid {uid}")
+    expect_none([f"it is in group {gid}" for gid in groups], "none of the launcher's groups")
+
+
+@requirement("workspace.identity")
+def test_identity(launch: Launcher) -> None:
+    with launch.start(world=launch.world(member=True)) as live:
+        live.ready()
+        live.run.expect_started()
+        live.run.standing = standing(live)
+        expect_member(launch, live.finish())
+
+
+@requirement("workspace.identity")
+def test_identity_with_each_option(launch: Launcher, harness: str) -> None:
+    expect_member(launch, as_member(launch, harness))
 
 
 def make_repository(git: Path) -> None:

@@ -50,7 +50,7 @@ class Arguments:
         self.doubtful: list[str] = []
         self._flags: list[tuple[str, str | None]] = []
         one, many = ONE_VALUE[harness].split(), MANY_VALUES[harness].split()
-        known = {*one, *many, *NO_VALUE[harness].split()}
+        self.known = known = {*one, *many, *NO_VALUE[harness].split()}
         rest = list(argv)
         while rest:
             arg = rest.pop(0)
@@ -70,7 +70,7 @@ class Arguments:
                     rest.pop(0)
                 if arg not in known and rest and rest[0][:1] != "-" and rest[0] not in SUBCOMMANDS:
                     self.doubtful.append(rest.pop(0))
-        self.is_errand = self.has("--version", "-v", "-V", "--help", "-h") or (
+        self.is_errand = self.has("--version", "-v", "-V") or (
             bool(argv) and argv[0] in ERRANDS[harness].split()
         )
 

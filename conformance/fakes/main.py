@@ -60,7 +60,7 @@ class Fake:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
         self.intake = Intake()
-        self.written = b""
+        self.untold = b""  # of its stdout
 
     def _open(self, name: str, mode: int) -> int:
         fd = os.open(f"{self.pipes}.{name}", mode | os.O_NONBLOCK)
@@ -81,7 +81,7 @@ class Fake:
             "env": dict(os.environ),
             "uids": (os.getuid(), os.geteuid()),
             "gids": (os.getgid(), os.getegid()),
-            "stdin_file": os.path.realpath("/dev/fd/0") if os.path.isfile("/dev/fd/0") else None,
+            "stdin": (os.path.realpath("/dev/fd/0"), _identity(0)),
             "read_only": [
                 path
                 for path in (os.getcwd(), os.environ.get("HOME", ""))
@@ -103,12 +103,15 @@ class Fake:
             self.say(b"", os.fsencode(f"{self.harness}: {refusal}\n"))
             os._exit(1)
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(signum, self.signalled)
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+            handled = script["on_signal"] != "default"
+            signal.signal(signum, self.signalled if handled else signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the real ones, too, undo what they inherit
         for kind in script["children"]:
             self.leave_child(kind)
         self.act(script["actions"])
         self.say(script["early_stdout"], b"")
+        self.tell("wrote", self.untold)
+        self.untold = b""
         self.testify(facts)
         if not script["read_prompt"]:
             os.close(0)  # only now, since a launcher may kill a harness that does this
@@ -145,7 +148,7 @@ class Fake:
             self.act([("write", self.intake.answer_file, script["stdout"])])
         if self.intake.open_input:
             self.intake.open_input.read()
-        self.tell("done", self.written)
+        self.tell("done", self.untold)
         if script["die_of"]:
             self.die_of(script["die_of"])
         os._exit(script["status"])
@@ -155,7 +158,7 @@ class Fake:
             from .messages import wrap
 
             stdout = wrap(self.intake.style, stdout, status)
-        self.written += stdout
+        self.untold += stdout
         slow = self.script["bytewise"] if status is not None else 0
         for index in range(min(slow, len(stdout))):
             _write(1, stdout[index : index + 1])
@@ -223,10 +226,10 @@ class Fake:
             return
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(signum, signal.SIG_IGN if kind == "stubborn" else signal.SIG_DFL)
-        if kind == "setsid":
+        if kind.endswith("setsid"):
             os.setsid()
         nothing = os.open(os.devnull, os.O_RDWR)
-        for fd in (0,) if kind == "holds-stdout" else (0, 1, 2):
+        for fd in (0,) if kind.startswith("holds-stdout") else (0, 1, 2):
             os.dup2(nothing, fd)
         os.close(self.events)
         os.close(done)
@@ -243,6 +246,8 @@ def main() -> None:
 
         return errand(sys.argv[2:])
     args = Arguments(harness, sys.argv[1:])
+    if args.has("--help", "-h"):  # launchers look there for the flags that they need
+        return print(f"Usage: {harness} [OPTIONS]", *sorted(args.known), sep="\n  ")
     if args.is_errand:
         return print(VERSIONS.get(harness, "1.0.0"))
     # Started in the wrong place, a fake that lives in the stage can still say so.

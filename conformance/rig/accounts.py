@@ -66,9 +66,13 @@ def can_sudo() -> bool:
         return False
 
 
-def give_to_group(path: Path, gid: int) -> None:
-    elevate = ["sudo", "-n"] if os.geteuid() else []
-    subprocess.run([*elevate, "chgrp", str(gid), str(path)], check=True)
+def give_to_group(path: Path, gid: int, mode: int) -> None:
+    if os.geteuid() == 0:
+        os.chown(path, -1, gid)
+        path.chmod(mode)
+    else:
+        for change in (["chgrp", str(gid)], ["chmod", f"{mode:o}"]):
+            subprocess.run(["sudo", "-n", *change, str(path)], check=True)
 
 
 def succeeds_as(account: Account, *argv: str) -> bool:

@@ -103,6 +103,7 @@ class Adapter(Struct):
                 "proxy": in_launch or self.hosts.proxy is not None,
                 "decide": self.hosts.decide is not None,
                 "options": any(options[name] for name in WRAPPING_OPTIONS),
+                "wrapper": options["timeout"] or options["user"],
                 "tools": self.tools is not None,
             }
         )[need]

@@ -101,8 +101,9 @@ class Channel:
             run.signals.append(facts["number"])
         elif kind == "tidied":
             run.tidied = True
-        elif kind == "done":
-            run.harness_stdout = (run.harness_stdout or b"") + blobs[0]
+        elif kind in ("wrote", "done"):
+            run.printed += blobs[0]
+            run.done |= kind == "done"
 
 
 def _testimony(facts: dict[str, Any], blobs: list[bytes]) -> Testimony:
@@ -115,7 +116,7 @@ def _testimony(facts: dict[str, Any], blobs: list[bytes]) -> Testimony:
         uids=facts["uids"],
         gids=facts["gids"],
         read_only=facts["read_only"],
-        stdin_file=facts["stdin_file"],
+        stdin=Source(*facts["stdin"]),
         channel=facts["channel"],
         prompt=blobs[0],
         prompt_file=prompt_file,

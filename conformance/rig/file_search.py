@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .record import FoundFile, Texts, excerpt
+from .record import FoundFile, Role, Source, Texts, excerpt
 from .world import SCRATCH_PREFIX, World
 
 SHARED_PLACES = ("/tmp", "/var/tmp", "/dev/shm", f"/run/user/{os.getuid()}")
@@ -40,6 +40,15 @@ class FileSearch:
 
     def everywhere(self) -> list[FoundFile]:
         return self._search(self._elsewhere)
+
+    def open_pipe(self, source: Source) -> list[FoundFile]:
+        """The named pipe that the prompt came through, if others could have taken it from there."""
+        with suppress(OSError):
+            info = os.lstat(source.path)
+            if stat.S_ISFIFO(info.st_mode) and source.is_inode(info.st_ino):
+                pipe = self._describe("prompt", Path(source.path), info)
+                return [pipe] if pipe.exposure else []
+        return []
 
     def stored(self, directory: str) -> list[FoundFile]:
         """In an engine's storage, where a file's mode does not say who can reach it."""
@@ -85,15 +94,15 @@ class FileSearch:
                 if stat.S_ISREG(info.st_mode) and info.st_size > 0:
                     with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
                         content = file.read(LARGEST_FILE)
-                    above = path.parent.stat()
-                    modes = (above.st_mode & 0o777, info.st_mode & 0o777)
-                    groups = (above.st_gid, info.st_gid)
-                    found += [
-                        FoundFile(role, path, info.st_ino, self._exposure(path), modes, groups)
-                        for role, text in self._texts.items()
-                        if text.find(content)
-                    ]
+                    roles = (role for role, text in self._texts.items() if text.find(content))
+                    found += [self._describe(role, path, info) for role in roles]
         return found
+
+    def _describe(self, role: Role, path: Path, info: os.stat_result) -> FoundFile:
+        above = path.parent.stat()
+        modes = (above.st_mode & 0o777, info.st_mode & 0o777)
+        groups = (above.st_gid, info.st_gid)
+        return FoundFile(role, path, info.st_ino, self._exposure(path), modes, groups)
 
     def _exposure(self, path: Path) -> str | None:
         """Who can read it, beside its owner and the member, by every mode on the way."""

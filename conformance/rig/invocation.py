@@ -13,7 +13,7 @@ from .process import Stdin
 from .record import Role
 from .subject import Subject
 from .warden import Post
-from .world import STAGE, World, make_file
+from .world import STAGE, World, make_directory, make_file
 
 SECRET_NAME = "FLEETCHECK_TOKEN"
 
@@ -33,6 +33,7 @@ class Ask:
     # With the prompt in a file, what the launcher's stdin is.
     stdin: Literal["null", "closed", "open", "terminal"] | None = None
     terminals: Sequence[int] = ()
+    into_files: bool = False  # its stdout and stderr
     umask: int = 0o022
     env: Mapping[str, str] = field(default_factory=dict)
     trace: bool = False
@@ -100,7 +101,9 @@ def invoke(subject: Subject, world: World, ask: Ask) -> Invocation:
 
 
 def _give(world: World, name: str, text: Text) -> str:
-    return str(make_file(world.inputs / f"{name}-{world.launches}.md", text.data))
+    """Each launch's has the same name, in a directory of its own."""
+    directory = make_directory(world.inputs / f"{name}-{world.launches}")
+    return str(make_file(directory / f"{name}.md", text.data))
 
 
 def _options(subject: Subject, world: World, ask: Ask) -> list[tuple[str, dict[str, str]]]:

@@ -29,7 +29,7 @@ class Launch:
         ask: Ask,
     ) -> None:
         self.world = world
-        self.run = Run(ask.harness, ask.texts, world.workdir)
+        self.run = Run(ask.harness, ask.texts, world.workdir, world.workdir.stat().st_ino)
         self._subject, self._ask = subject, ask
         self._detached = subject.adapter.detached and not ask.bare
         self._engine = None if ask.bare else subject.engine
@@ -42,8 +42,9 @@ class Launch:
         if ask.trace and self._engine:
             reports = open_pipe(world.stage / "execs", 0o622, os.O_RDWR)
         on_exec = self._watch.traced if ask.trace else None
+        log = world.inputs / "output" if ask.into_files else None
         self.process = Process(
-            stack, warden, argv, env, world.workdir, stdin, ask.terminals, ask.umask, on_exec
+            stack, warden, argv, env, world.workdir, stdin, ask.terminals, ask.umask, on_exec, log
         )
         self._channel.attach(self.process)
         if reports is not None:
@@ -140,7 +141,7 @@ class Launch:
         again = f", in which it started the harness {starts} times" if starts > 1 else ""
         run.gave_up = process.abuse or (None if ended else f"the suite waited {waited:g} s{again}")
         run.returncode = None if process.abuse else process.returncode
-        run.stdout, run.stderr = bytes(process.stdout), bytes(process.stderr)
+        run.stdout, run.stderr = process.output()
         run.write_failed = bool(process.stdin and (process.stdin.broken or process.stdin.pending))
         return run
 

@@ -20,6 +20,7 @@ from .launch import Launch
 from .markers import Text
 from .process import Process, Stdin
 from .record import Run, Script
+from .standing import standing
 from .subject import Subject
 from .warden import HERE, Post, Wardens
 from .world import World, remove_tree
@@ -147,6 +148,7 @@ class Launcher:
             with self.start(script, self.world(member=member), trace=trace, umask=0, **ask) as live:
                 if live.ready():
                     live.inspect()
+                    live.run.standing = standing(live) if member else None
                     live.finish()
                     return live.aftermath()
                 failures.append(live.run)

@@ -62,7 +62,7 @@ class Process:
         terminals: Sequence[int] = (),
         umask: int = 0o022,
         on_exec: Callable[[int, bytes, bytes], None] | None = None,
-        log: Path | None = None,  # for output, if it will outlive anyone's attention
+        log: Path | None = None,  # output goes to files by this name, and not to pipes
     ) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
         self.returncode: int | None = None
@@ -75,11 +75,10 @@ class Process:
         self._readers: dict[int, Callable[[bytes], None]] = {}
         self._outlets: list[Outlet] = []
         self._replies: dict[str, Any] = {}
-        self._stack, self._log = stack, log
-        appending = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        outputs = (
-            [os.open(log, appending, 0o600) for _ in "12"] if log else self._outputs(terminals)
-        )
+        self._stack = stack
+        self._logs = [Path(f"{log}.{number}") for number in (1, 2)] if log else []
+        files = [os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600) for path in self._logs]
+        outputs = files or self._outputs(terminals)
         self._streams = set(self._readers)
         fds = [self._input(stdin), *outputs]
         order = {"argv": list(argv), "env": dict(env), "cwd": str(cwd), "umask": umask}
@@ -138,10 +137,16 @@ class Process:
     def streams_ended(self) -> bool:
         return not self._streams & self._readers.keys()
 
+    def output(self) -> list[bytes]:
+        """Its stdout and its stderr so far."""
+        streams = [bytes(self.stdout), bytes(self.stderr)]
+        for index, path in enumerate(self._logs):
+            with path.open("rb") as file:
+                streams[index] += file.read(MOST_OUTPUT)
+        return streams
+
     def logged(self) -> bytes:
-        """The start of its log."""
-        with open(self._log or os.devnull, "rb") as file:
-            return file.read(4096) + self.stderr
+        return b"".join(self.output())
 
     def signal(self, signum: int, group: bool = False) -> None:
         self._warden.tell("signal-group" if group else "signal", int(signum))

@@ -1,5 +1,6 @@
 """What a fake is to do, and all that was seen of a launch. Plain data, which workers can share."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from .markers import Text
 from .process import Identity
 
 Action = tuple[Any, ...]  # a name from `fakes.actions` or `fakes.wire`, and its arguments
-Child = Literal["plain", "setsid", "stubborn", "holds-stdout"]
+Child = Literal["plain", "setsid", "stubborn", "holds-stdout", "holds-stdout-setsid"]
 Role = Literal["prompt", "charter", "secret"]
 Texts = Mapping[Role, Text]
 
@@ -25,7 +26,7 @@ class Script:
     children: Sequence[Child] = ()
     actions: Sequence[Action] = ()
     early_stdout: bytes = b""
-    on_signal: Literal["die", "exit-0", "ignore"] = "die"
+    on_signal: Literal["die", "exit-0", "ignore", "default"] = "die"  # default: no handler
     tidy: Sequence[Action] | None = None  # done half a second after a signal
     stdout: bytes = b""
     bytewise: int = 0  # this much of stdout goes out a byte at a time
@@ -40,6 +41,15 @@ class Source(NamedTuple):
     path: str
     identity: Identity | None
 
+    def is_inode(self, inode: int) -> bool:
+        """A sandbox may show a file under another path, and on another device."""
+        return self.identity is not None and self.identity[1] == inode
+
+    @property
+    def is_anonymous(self) -> bool:
+        """A pipe, socket or piece of memory that was handed down, and is in no directory."""
+        return bool(re.search(r"/(pipe|socket):\[\d+\]$|^/memfd:", self.path))
+
 
 @dataclass
 class Testimony:
@@ -50,7 +60,7 @@ class Testimony:
     gids: tuple[int, int]
     terminals: list[Identity]
     read_only: list[str]  # of its working directory and its HOME
-    stdin_file: str | None
+    stdin: Source
     channel: str
     prompt: bytes
     prompt_file: Source | None
@@ -60,6 +70,13 @@ class Testimony:
     def read(self) -> list[bytes]:
         """Each text that would reach the model."""
         return [self.prompt, *(text for text, _ in self.instructions)]
+
+
+class Standing(NamedTuple):
+    """Whom a member's harness proved to be, by what it could do."""
+
+    uid: int | None  # the owner of a file that it made
+    groups: list[int]  # of the launcher's, those whose files it could read
 
 
 class Sighting(NamedTuple):
@@ -123,6 +140,7 @@ class Run:
     harness: str
     texts: dict[Role, Text]
     workdir: Path
+    workdir_inode: int
     arrived: bool = False
     refusal: str | None = None
     testimony: Testimony | None = None
@@ -130,7 +148,8 @@ class Run:
     gave_up: str | None = None  # why the suite stopped waiting
     stdout: bytes = b""
     stderr: bytes = b""
-    harness_stdout: bytes | None = None  # once it has played its whole script
+    printed: bytes = b""  # by the harness, on its stdout
+    done: bool = False  # it has played its whole script
     write_failed: bool = False  # the suite's, to the launcher's stdin
     own_terminals: list[Identity] = field(default_factory=list)
     signals: list[int] = field(default_factory=list)
@@ -141,6 +160,7 @@ class Run:
     sightings: list[Sighting] = field(default_factory=list)
     files: list[FoundFile] = field(default_factory=list)
     saw_container: bool = False
+    standing: Standing | None = None
     # After the launcher has returned:
     survivors: list[str] = field(default_factory=list)
     files_left: list[FoundFile] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """A launcher under test, with all that was prepared for it before the first check."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +39,12 @@ class Subject:
             if set(placeholders([template])) <= values.keys():
                 env[name] = fill([template], values)[0]
         return env | {"PATH": self.path}  # an adapter's own has been made harmless too
+
+    @property
+    def has_people(self) -> bool:
+        with suppress(Gap):
+            return bool(self.require_people())
+        return False
 
     def require_people(self) -> People:
         if os.geteuid() != 0 and not self.sudo:

@@ -57,9 +57,10 @@ class Watch:
 
     def files_and_containers(self) -> None:
         run, told = self._run, self._run.told
-        sources = [told.prompt_file, *(source for _, source in told.instructions)]
-        self._files.follow(filter(None, [told.stdin_file, *(s.path for s in sources if s)]))
+        sources = [told.stdin, told.prompt_file, *(source for _, source in told.instructions)]
+        self._files.follow(source.path for source in sources if source)
         run.files += self._files.everywhere()
+        run.files += self._files.open_pipe(told.prompt_file or told.stdin)
         for details in self.containers():
             run.saw_container = True
             self._note(observers.in_container(run.texts, details))

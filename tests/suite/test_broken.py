@@ -7,7 +7,7 @@ import pytest
 from conformance.requirements import REQUIREMENTS
 
 from . import bases
-from .broken import BROKEN
+from .broken import BROKEN, SPAWN, before
 from .gate import check, write_adapter
 
 
@@ -45,6 +45,48 @@ def test_a_fault_fails_its_own_requirement(judge, broken):
 )
 def test_without_its_fault_it_passes(judge, base):
     verdict = judge(base)
+    assert verdict.status == 0, verdict.output
+
+
+ALLOWED = {
+    "the worktree is opened to the member's group": (
+        bases.local("user"),
+        [before(SPAWN, 'uid and os.system(f"chgrp -R {gid} . && chmod -R g+rwX .")')],
+    ),
+    "a member's charter is handed down in memory": (
+        bases.local(*bases.MEMBER),
+        [
+            (
+                "    if not uid:\n",
+                '    if uid:\n        os.write(os.dup2(os.memfd_create("c"), 99), charter)\n'
+                '        return "/dev/fd/99"\n    else:\n',
+            ),
+            ("        env=env,", "        env=env, close_fds=False,"),
+        ],
+    ),
+    "a refusal names a key of a config file": (
+        bases.local(*bases.MEMBER),
+        [("needs {key}", "needs [worktree] {key[11:]}")],
+    ),
+    "a timeout is at least three seconds": (
+        bases.local("timeout"),
+        [before(SPAWN, 'int(options.get("--timeout", 3)) < 3 and leave(2, "too short")')],
+    ),
+    "the harness's help must name a flag": (
+        bases.local(),
+        [
+            before(
+                "status = child.wait()",
+                'assert "--print" in subprocess.getoutput(f"{harness} --help")',
+            )
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("habit", ALLOWED)
+def test_an_unusual_habit_is_no_fault(judge, habit):
+    verdict = judge(*ALLOWED[habit])
     assert verdict.status == 0, verdict.output
 
 

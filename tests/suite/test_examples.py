@@ -9,7 +9,10 @@ import pytest
 
 from .gate import EXAMPLES, FLEETCHECK, ROOT, check, check_as
 
-SEALED = ["unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$@"', "sh"]
+# srt remounts all that it sees, and fails if another test's container goes away meanwhile.
+UNMOUNT = "findmnt -rno TARGET | grep -E '^/(tmp/[^/]+|run/netns)/' | xargs -r umount -lq"
+SEALED = ["unshare", "--net", "--mount", "sh", "-c", f'ip link set lo up; {UNMOUNT}; exec "$@"']
+SEALED.append("sh")
 
 
 def assert_matches_baseline(folder, adapter, **how):
