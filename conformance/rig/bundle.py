@@ -21,7 +21,8 @@ UNUSED = {"test", "site-packages", "dist-packages", "idlelib", "tkinter", "ensur
 _COMPILE = """import ast, marshal, os, sys
 sources = ast.literal_eval(sys.stdin.read())
 assert sys.version_info >= (3, 8)
-code = {name: marshal.dumps(compile(text, name, "exec")) for name, text in sources.items()
+code = {name: marshal.dumps(compile(text, name, "exec", optimize=2))
+        for name, text in sources.items()
         if sys.version_info < (3, 11) or not name.startswith("tomllib")}
 print(ascii((os.path.realpath(sys.executable), os.path.dirname(os.__file__), code)))"""
 

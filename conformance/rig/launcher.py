@@ -177,6 +177,7 @@ def shared(
     """Played once a run, by whichever worker asks first: launches are the cost."""
 
     signature = inspect.signature(scenario)
+    known: dict[Path, T | Exception] = {}
 
     @functools.wraps(scenario)
     def once(launch: Launcher, /, *args: P.args, **keywords: P.kwargs) -> T:
@@ -184,24 +185,31 @@ def shared(
         call.apply_defaults()
         key = ascii((scenario.__module__, scenario.__name__, call.args[1:])).encode()
         path = Path(launch.subject.own, "shared", hashlib.sha1(key).hexdigest())
-        path.parent.mkdir(0o700, exist_ok=True)  # it holds the markers
-        with path.open("a+b") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            file.seek(0)
-            outcome: T | Exception
-            if stored := file.read():
-                outcome = pickle.loads(stored)
-            else:
-                try:
-                    outcome = scenario(launch, *args, **keywords)
-                except (NotRun, NotClaimed, Violation) as verdict:
-                    outcome = verdict
-                file.write(pickle.dumps(outcome))
+        if path not in known:
+            known[path] = _stored(path, lambda: scenario(launch, *args, **keywords))
+        outcome = known[path]
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
     return once
+
+
+def _stored(path: Path, play: Callable[[], T]) -> T | Exception:
+    path.parent.mkdir(0o700, exist_ok=True)  # it holds the markers
+    with path.open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        outcome: T | Exception
+        if stored := file.read():
+            outcome = pickle.loads(stored)
+            return outcome
+        try:
+            outcome = play()
+        except (NotRun, NotClaimed, Violation) as verdict:
+            outcome = verdict
+        file.write(pickle.dumps(outcome))
+    return outcome
 
 
 @shared

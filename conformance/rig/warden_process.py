@@ -6,12 +6,14 @@ trace every `execve`. It runs as a script, with the standard library alone.
 """
 
 import ctypes
+import fcntl
 import marshal
 import os
 import select
 import signal
 import socket
 import sys
+import termios
 import time
 from contextlib import suppress
 from typing import Any
@@ -70,9 +72,6 @@ def descendants() -> list[int]:
 
 def become(order: dict[str, Any], fds: list[int]) -> None:
     """In the child: a clean slate, then the launcher."""
-    import fcntl
-    import termios
-
     os.setsid()
     for target, fd in enumerate(fds):
         os.dup2(fd, target)
@@ -197,8 +196,6 @@ class Warden:
 
 def settle(lock: str, namespaces: list[str], identity: tuple[int, int, list[int]] | None) -> None:
     """Join the private network, take on the launcher's identity, and mark the scratch as in use."""
-    import fcntl
-
     fcntl.flock(os.open(lock, os.O_RDONLY), fcntl.LOCK_SH)
     for fd in [os.open(path, os.O_RDONLY) for path in namespaces]:
         if libc.setns(fd, 0):

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from ..rules.faults import Fault
 from ..rules.outcome import Result, network_hint, shell_status
-from ..rules.request import ENGINES, Request
+from ..rules.request import Request
 from . import strays, system
 from .events import Events, stop_signals
 from .keeper import keep
@@ -21,7 +21,7 @@ def launch(request: Request) -> NoReturn:
     for signum in waited_for:  # an ignored signal would never arrive
         signal.signal(signum, lambda *_: None)
     lifeline, tell = os.pipe()
-    if request.options.runtime not in ENGINES:
+    if not request.options.isolated:  # the keeper then finds its means for this already loaded
         system.adopt_orphans()
     keeper = os.fork()
     if keeper == 0:
@@ -30,6 +30,8 @@ def launch(request: Request) -> NoReturn:
         with suppress(OSError):
             _report(result, request)
         os._exit(result.status)
+    if request.options.runtime == "bwrap":  # while the keeper is at work
+        system.adopt_orphans()
     while (returncode := dict(strays.reap()).get(keeper)) is None:
         signum, from_keyboard = system.next_signal(waited_for)
         with suppress(OSError):
