@@ -8,15 +8,9 @@ from ..rig.record import Run, Script, expect, expect_none
 from ..rig.world import make_directory
 from . import requirement
 from .delivery import expect_delivered, require_delivered
-from .scenarios import (
-    as_member,
-    chartered,
-    large_charter,
-    stopped,
-    watched,
-    with_options,
-    without_its_charter,
-)
+from .false_starts import without_its_charter
+from .scenarios import as_member, chartered, large_charter, watched, with_options
+from .stops import stopped
 
 PLACED = ("user", "worktree_root")
 

@@ -17,13 +17,15 @@ from .scenarios import (
     as_member,
     exiting,
     failing,
+    plain,
+    with_options,
+)
+from .stops import (
     interrupted_when_wrapped,
     killed_at_timeout,
-    plain,
     signalled,
     signalled_before_timeout,
     timed_out,
-    with_options,
 )
 
 # Those that launchers give a meaning of their own, and the ends of each range.

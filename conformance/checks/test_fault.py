@@ -8,8 +8,10 @@ from ..rig.launcher import Launcher
 from ..rig.record import Run
 from ..rig.world import BREAKAGES
 from . import requirement
+from .false_starts import broken
 from .fault_lines import expect_fault_line
-from .scenarios import as_member, broken, interrupted_when_wrapped, with_options
+from .scenarios import as_member, with_options
+from .stops import interrupted_when_wrapped
 
 ENGINE_FAULTS = ("unreachable", "rejected")
 

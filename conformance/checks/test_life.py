@@ -9,17 +9,15 @@ from ..rig import limits
 from ..rig.launcher import Launcher
 from ..rig.record import Run, Script, expect, expect_none
 from . import requirement
-from .scenarios import (
-    as_member,
-    faulty,
+from .false_starts import faulty
+from .scenarios import as_member, watched, wrapped
+from .stops import (
     interrupted_when_wrapped,
     killed_at_timeout,
     signalled,
     signalled_before_timeout,
     stop,
     timed_out,
-    watched,
-    wrapped,
 )
 
 

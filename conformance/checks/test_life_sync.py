@@ -14,7 +14,7 @@ from ..rig.record import Action, Run, Script, excerpt, expect, expect_none
 from ..rig.state import State
 from ..rig.world import make_directory, make_file
 from . import requirement
-from .scenarios import until_timeout
+from .stops import until_timeout
 
 CONFINED = "no link followed, and no setuid bit kept"
 LOOKS = 100

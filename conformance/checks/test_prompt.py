@@ -12,22 +12,20 @@ from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
+from .false_starts import faulty
 from .scenarios import (
     COMPLAINT,
     FAILURE,
     LARGEST,
     as_member,
     chartered,
-    faulty,
     largest,
     plain,
     ragged,
-    signalled,
-    stopped,
-    timed_out,
     watched,
     with_options,
 )
+from .stops import signalled, stopped, timed_out
 
 AWKWARD = (
     "--help -n\r\n  'single' \"double\" $(false) `false` $HOME ${PATH} %s %d \\n \\c \\\n"

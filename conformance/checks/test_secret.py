@@ -8,7 +8,8 @@ from ..rig.launcher import Launcher, shared
 from ..rig.markers import Text, marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import FAILURE, as_member, stopped, with_options, with_secret
+from .scenarios import FAILURE, as_member, with_options, with_secret
+from .stops import stopped
 
 UNNAMED = {"FLEETCHECK_UNNAMED": "1", "DEPLOY_PASSWORD": "made-up"}
 AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()

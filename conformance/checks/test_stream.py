@@ -18,11 +18,11 @@ from .scenarios import (
     as_member,
     failing,
     plain,
-    stopped,
     watched,
     with_options,
     wrapped,
 )
+from .stops import stopped
 
 MIB = 1 << 20
 TERMINALS = {"neither": (), "stdout": (1,), "stderr": (2,), "both": (1, 2)}

@@ -203,12 +203,12 @@ def _stored(path: Path, play: Callable[[], T]) -> T | Exception:
         outcome: T | Exception
         if stored := file.read():
             outcome = pickle.loads(stored)
-            return outcome
-        try:
-            outcome = play()
-        except (NotRun, NotClaimed, Violation) as verdict:
-            outcome = verdict
-        file.write(pickle.dumps(outcome))
+        else:
+            try:
+                outcome = play()
+            except (NotRun, NotClaimed, Violation) as verdict:
+                outcome = verdict
+            file.write(pickle.dumps(outcome))
     return outcome
 
 

@@ -95,7 +95,9 @@ def scaling():
 
     def output(times):
         argv = [*FLEETCHECK, "exec", "--", "head", "-c", str(100 * MIB * times), "/dev/zero"]
-        return command("sh", "-c", '"$@" | cat', "sh", *argv)
+        # A pipe's speed changes severalfold with whether its two ends happen to share a core.
+        core = str(min(os.sched_getaffinity(0)))
+        return command("taskset", "--cpu-list", core, "sh", "-c", '"$@" | cat', "sh", *argv)
 
     def rules(times):
         config = Path(f"{times}.toml")

@@ -7,19 +7,8 @@ import pytest
 from conformance.requirements import REQUIREMENTS
 
 from . import bases
-from .broken import BROKEN, SPAWN, before
+from .broken import BROKEN
 from .gate import check, write_adapter
-
-
-@pytest.fixture
-def judge(request, tmp_path, need):
-    def run(base, edits=()):
-        need(*(["bwrap"] if "bwrap" in base.needs else []), root="root" in base.needs)
-        engines = [name for name in base.needs if name in ("docker", "podman")]
-        env = request.getfixturevalue(f"{engines[0]}_env") if engines else {}
-        return check(tmp_path, bases.install(tmp_path, base, edits), "--strict", env=env)
-
-    return run
 
 
 def test_every_requirement_has_a_broken_launcher():
@@ -48,88 +37,10 @@ def test_without_its_fault_it_passes(judge, base):
     assert verdict.status == 0, verdict.output
 
 
-ALLOWED = {
-    "the worktree is opened to the member's group": (
-        bases.local("user"),
-        [before(SPAWN, 'uid and os.system(f"chgrp -R {gid} . && chmod -R g+rwX .")')],
-    ),
-    "a member's charter is handed down in memory": (
-        bases.local(*bases.MEMBER),
-        [
-            (
-                "    if not uid:\n",
-                '    if uid:\n        os.write(os.dup2(os.memfd_create("c"), 99), charter)\n'
-                '        return "/dev/fd/99"\n    else:\n',
-            ),
-            ("        env=env,", "        env=env, close_fds=False,"),
-        ],
-    ),
-    "a refusal names a key of a config file": (
-        bases.local(*bases.MEMBER),
-        [("needs {key}", "needs [worktree] {key[11:]}")],
-    ),
-    "a timeout is at least three seconds": (
-        bases.local("timeout"),
-        [before(SPAWN, 'int(options.get("--timeout", 3)) < 3 and leave(2, "too short")')],
-    ),
-    "the harness's help must name a flag": (
-        bases.local(),
-        [
-            before(
-                "status = child.wait()",
-                'assert "--print" in subprocess.getoutput(f"{harness} --help")',
-            )
-        ],
-    ),
-}
-
-
-@pytest.mark.parametrize("habit", ALLOWED)
-def test_an_unusual_habit_is_no_fault(judge, habit):
-    verdict = judge(*ALLOWED[habit])
-    assert verdict.status == 0, verdict.output
-
-
-def test_a_proxy_may_insist_on_tls_that_names_the_target(judge):
-    """Python's own TLS reads the name, so the suite's hello is a real one."""
-    guard = """
-def names(client, host):
-    import ssl
-    context, hello, named = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.MemoryBIO(), []
-    context.sni_callback = lambda _, name, __: named.append(name)
-    hello.write(client.recv(1 << 16, socket.MSG_PEEK))
-    with suppress(ssl.SSLError):
-        context.wrap_bio(hello, ssl.MemoryBIO(), server_side=True).do_handshake()
-    return named == [host]
-
-def relay(client"""
-    tunnel = '200 OK\\r\\n\\r\\n")\n            return '
-    edits = [("def relay(client", guard), (tunnel, tunnel + "names(client, host) and ")]
-    verdict = judge(bases.EGRESS, edits)
-    assert verdict.status == 0, verdict.output
-
-
-@pytest.mark.parametrize("harness", ["claude", "codex", "opencode"])
-def test_an_unknown_flag_may_have_a_value(tmp_path, harness):
-    adapter = write_adapter(tmp_path, 'exec "$@" --some-new-flag 5', f'harnesses = ["{harness}"]')
-    verdict = check(tmp_path, adapter, f"--only=prompt.intact[{harness}]")
-    assert verdict.status == 0, verdict.output
-
-
 def test_a_prompt_after_an_unknown_flag_is_still_seen(tmp_path):
     adapter = write_adapter(tmp_path, 'exec "$@" --some-new-flag "$(cat)"')
     verdict = check(tmp_path, adapter, "--only=prompt.off-argv[claude]")
     assert verdict.having("fail") == {"prompt.off-argv"}, verdict.output
-
-
-def test_a_sandbox_may_find_the_harness_from_outside(tmp_path, need):
-    need("bwrap")
-    script = """program=$(command -v "$1"); shift
-    exec bwrap --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev \\
-      --tmpfs "$HOME" --bind "$PWD" "$PWD" --chdir "$PWD" "$program" "$@" """
-    adapter = write_adapter(tmp_path, script, 'harnesses = ["claude"]\nisolation = "sandbox"')
-    verdict = check(tmp_path, adapter, "--only=workspace.writable[colon]")
-    assert verdict.status == 0, verdict.output
 
 
 @pytest.mark.parametrize("status", [0, 1, 127])

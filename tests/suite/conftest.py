@@ -1,0 +1,17 @@
+import pytest
+
+from . import bases
+from .gate import check
+
+
+@pytest.fixture
+def judge(request, tmp_path, need):
+    """The whole gate, under --strict, on a base launcher with these edits."""
+
+    def run(base, edits=()):
+        need(*(["bwrap"] if "bwrap" in base.needs else []), root="root" in base.needs)
+        engines = [name for name in base.needs if name in ("docker", "podman")]
+        env = request.getfixturevalue(f"{engines[0]}_env") if engines else {}
+        return check(tmp_path, bases.install(tmp_path, base, edits), "--strict", env=env)
+
+    return run
