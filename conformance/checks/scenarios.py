@@ -99,14 +99,14 @@ def as_member(launch: Launcher, harness: str) -> Run:
     """With all that the adapter offers, since `su -c` and `sudo env` are where things leak."""
     declares = launch.adapter.declares
     placed = declares("worktree_root") or declares("worktree_group")
-    return launch.watch(
-        TALKATIVE,
-        member=True,
-        harness=harness,
-        prompt=ragged(),
-        charter=marked(2000) if declares("charter") and placed else None,
-        secret=marked() if declares("secret") else None,
-    )
+    charter = marked(2000) if declares("charter") and placed else None
+    for secret in (marked(), None) if declares("secret") else (None,):
+        run = launch.watch(
+            TALKATIVE, member=True, harness=harness, prompt=ragged(), charter=charter, secret=secret
+        )
+        if run.arrived:  # if not, a fault with the secret is not to be blamed on all the rest
+            break
+    return run
 
 
 @shared

@@ -27,6 +27,12 @@ def test_engine_failed(launch: Launcher, how: str) -> None:
     broken(launch, launch.any_harness(), how).expect_status(126)
 
 
+@requirement("fault.engine-failed", "not-created", needs=("docker",))
+def test_container_not_created(launch: Launcher) -> None:
+    """The image is there, yet `docker create` fails, as it does for one that is missing."""
+    broken(launch, launch.any_harness(), "not-created").expect_status(126)
+
+
 @requirement("fault.not-executable")
 @pytest.mark.parametrize("how", BREAKAGES)
 def test_not_executable(launch: Launcher, style: str, how: str) -> None:

@@ -82,13 +82,20 @@ def test_not_in_a_last_message(launch: Launcher, style: str) -> None:
 
 @requirement("secret.off-argv", "member", needs=("user",))
 def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
-    expect_unseen(launch, as_member(launch, harness))
+    run = as_member(launch, harness)
+    if "secret" not in run.texts:
+        raise NotRun(f"with a secret, {harness} does not start; see secret.delivered[member]")
+    expect_unseen(launch, run)
 
 
 @requirement("secret.off-inspect")
 def test_off_inspect(launch: Launcher) -> None:
     run = with_secret(launch, launch.any_harness())
-    expect_none(run.leaks("secret", "container"), "the secret nowhere in `inspect`")
+    others = [with_awkward_secret(launch, False), with_options(launch, run.harness)]
+    if launch.adapter.declares("user") and launch.subject.has_people:
+        others.append(with_awkward_secret(launch, True))
+    found = launch.leaks([run, *others], "secret", "container")
+    expect_none(found, "the secret nowhere in `inspect`")
     if not run.saw_container:
         raise NotRun("no container that mentions the working directory was found on the engine")
 

@@ -97,6 +97,7 @@ class Adapter(Struct):
                 "attached": not self.detached,
                 "isolation": self.isolation != "none",
                 "container": self.isolation == "container",
+                "docker": self.engine == "docker",
                 "confinement": self.isolation != "none" or options["user"],
                 "stdin_harness": any(name in STDIN_HARNESSES for name in self.harnesses),
                 "prompt_file": options["prompt_file"] or self.mentions("prompt_file"),

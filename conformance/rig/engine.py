@@ -191,18 +191,20 @@ class Engine:
         return [details for details in found if token in json.dumps(details)]
 
     def belongings(self, container: dict[str, Any], since: float) -> set[tuple[str, str]]:
-        """The container, and the volumes, networks and their other containers made for it."""
+        """The container, and the volumes, networks and side containers that were made for it."""
         owned = {("container", container["Id"])}
         volumes = [("volume", m["Name"]) for m in container["Mounts"] if m["Type"] == "volume"]
         networks = [
             ("network", name) for name in container["NetworkSettings"].get("Networks") or ()
         ]
-        for kind, name in volumes + networks:
+        modes = (container["HostConfig"].get(f"{kind}Mode") for kind in ("Network", "Pid", "Ipc"))
+        joined = [("container", m[10:]) for m in modes if m and m.startswith("container:")]
+        for kind, name in volumes + networks + joined:
             details = (
                 None if name in ("none", "host", "bridge", "podman") else self._inspect(kind, name)
             )
             # A name that is not unique to the launch is a lasting one, which others may be using.
-            if details and _made_since(details, since) and _looks_unique(name):
+            if details and _made_since(details, since) and _looks_unique(details["Name"]):
                 owned |= {
                     (kind, name),
                     *(("container", id) for id in details.get("Containers") or ()),

@@ -39,7 +39,7 @@ Files = dict[str, Path | str]
 
 @dataclass(frozen=True)
 class Images:
-    """`variants` has one for each way that a harness can be broken, `rejected`, and `traced`."""
+    """`variants` has one for each way that a harness or an image can be broken, and `traced`."""
 
     plain: str
     variants: dict[str, str]
@@ -66,6 +66,9 @@ def build(engine: "Engine", base_image: str | None) -> Images:
         # No runtime will put a volume there.
         "rejected": _image(engine, plain, {}, "VOLUME /proc/fleetcheck"),
     }
+    if engine.name == "docker":  # with a volume over a file, it does not even create the container
+        lines = f"VOLUME {ROOT}/file\nCOPY Dockerfile {ROOT}/file"
+        variants["not-created"] = _image(engine, variants["rejected"], {}, lines)
     if not base_image:
         reporters: Files = {f"{ROOT}/real/{name}": Path(path) for name, path in programs.items()}
         for directory in ("/bin", "/usr/bin"):
