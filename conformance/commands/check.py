@@ -62,7 +62,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
     )
     add("--report", type=Path, metavar="DIR", help="write JSON, JUnit, Markdown and HTML there")
     add(
-        "-j", type=int, metavar="N", dest="jobs", help="checks at a time (default: twice the cores)"
+        "-j",
+        type=int,
+        metavar="N",
+        dest="jobs",
+        help="checks at a time (default: 3 a core; 2 with containers)",
     )
     add("--seed", type=int, default=0, metavar="N", help="for generated prompts, names and calls")
     add("--time-scale", type=float, default=1, metavar="X", help="multiply every time limit")
@@ -184,11 +188,16 @@ def _modules(args: argparse.Namespace) -> list[Path]:
 
 
 def _jobs(args: argparse.Namespace) -> int:
-    """Checks mostly wait, so there are more workers than cores. A case or two needs none."""
+    """Checks often wait, so there are more workers than cores; fewer beside an engine.
+
+    A case or two needs none.
+    """
     only: Sequence[str] = args.only
     if 0 < len(only) <= 2 and all("[" in selector for selector in only):
         return 1
-    return int(args.jobs or min(16, 2 * (os.cpu_count() or 1)))
+    files = [*map(Path, args.adapters), *map(adapters.adapter_for, args.runtime)]
+    per_core = 2 if any(read_adapter(file).engine for file in files) else 3
+    return int(args.jobs or min(16, per_core * (os.cpu_count() or 1)))
 
 
 def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:

@@ -12,6 +12,7 @@ def judge(request, tmp_path, need):
         need(*(["bwrap"] if "bwrap" in base.needs else []), root="root" in base.needs)
         engines = [name for name in base.needs if name in ("docker", "podman")]
         env = request.getfixturevalue(f"{engines[0]}_env") if engines else {}
-        return check(tmp_path, bases.install(tmp_path, base, edits), "--strict", env=env)
+        adapter = bases.install(tmp_path, base, edits)
+        return check(tmp_path, adapter, "--strict", "-j4", env=env)  # other tests share the cores
 
     return run
