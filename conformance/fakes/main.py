@@ -102,9 +102,9 @@ class Fake:
             self.tell("refused", why=str(refusal), **facts)
             self.say(b"", os.fsencode(f"{self.harness}: {refusal}\n"))
             os._exit(1)
+        handler = signal.SIG_DFL if script["on_signal"] == "default" else self.signalled
         for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            handled = script["on_signal"] != "default"
-            signal.signal(signum, self.signalled if handled else signal.SIG_DFL)
+            signal.signal(signum, handler)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())  # the real ones, too, undo what they inherit
         for kind in script["children"]:
             self.leave_child(kind)

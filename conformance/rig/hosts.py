@@ -100,7 +100,8 @@ class Proxy:
         """Those that reach a listener, even if the proxy then tells its client otherwise."""
         self.network.traffic()
         found = [str(probe) for probe, answer in self.dial(wanted).items() if answer == "reached"]
-        if not self.network.traffic().connections or found:
+        connections = self.network.traffic().connections  # taken, so no later probe is blamed
+        if found or not connections:
             return found
         for probe in wanted:
             self.dial([probe])

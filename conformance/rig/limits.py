@@ -17,6 +17,6 @@ KILLED = 5  # for the harness to stop once the launcher has had SIGKILL
 LIVE = 3  # for output to arrive while the harness waits
 SLOW_TO_STOP = 2.5  # for a copy that does not wait for a harness which carries on after a signal
 PROBE = 5  # for one answer from a proxy
-SILENCE = 1  # for one answer past the proxy, and for the caller's write to end
+SILENCE = 1  # for one answer past the proxy, the caller's write to end, or output before a signal
 SETUP = 600  # for one `setup` or `teardown` command
 TIMEOUTS = (1, 2, 4, 8, 16)  # the launcher is given each in turn, until the harness starts in time

@@ -11,8 +11,8 @@ from .gate import EXAMPLES, FLEETCHECK, ROOT, check, check_as
 
 # srt remounts all that it sees, and fails if another test's container goes away meanwhile.
 UNMOUNT = "findmnt -rno TARGET | grep -E '^/(tmp/[^/]+|run/netns)/' | xargs -r umount -lq"
-SEALED = ["unshare", "--net", "--mount", "sh", "-c", f'ip link set lo up; {UNMOUNT}; exec "$@"']
-SEALED.append("sh")
+SET_UP = f'ip link set lo up; {UNMOUNT}; exec "$@"'
+SEALED = ["unshare", "--net", "--mount", "sh", "-c", SET_UP, "sh"]
 
 
 def assert_matches_baseline(folder, adapter, **how):
