@@ -1,5 +1,6 @@
 """The suite's images, assembled from this machine's files and named by their content."""
 
+import fcntl
 import hashlib
 import io
 import os
@@ -47,6 +48,14 @@ class Images:
 
 def build(engine: "Engine", base_image: str | None) -> Images:
     fakes = bundle.build()
+    # Podman takes another build's half-written image for a cached step, and then cannot read it.
+    # Runs that would build the same images pack the same Python, so its file is their lock.
+    with open(fakes.python, "rb") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        return _build(engine, base_image, fakes)
+
+
+def _build(engine: "Engine", base_image: str | None, fakes: bundle.Bundle) -> Images:
     files = bundle.portable(fakes, ROOT)
     files |= {f"{BIN}/{name}": f"#!{ROOT}/python -IS\n{fakes.program}" for name in HARNESSES}
     if base_image:

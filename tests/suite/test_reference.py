@@ -96,7 +96,7 @@ def test_plain_pytest_gives_the_same_verdicts():
 
 @pytest.mark.parametrize("name", ["docker", "podman"])
 def test_two_runs_at_once_on_a_base_image_without_python(tmp_path, select_runtime, name):
-    """Neither disturbs the other, or a container that is somebody else's."""
+    """Neither disturbs the other or somebody else's container, and no image is built twice."""
     _, image, env = select_runtime(name)
     reference = (ROOT / f"conformance/adapters/{name}.toml").read_text()
     adapter = tmp_path / "adapter.toml"
@@ -107,12 +107,18 @@ def test_two_runs_at_once_on_a_base_image_without_python(tmp_path, select_runtim
         (tmp_path / folder).mkdir()
         return check(tmp_path / folder, adapter, "-j2", *(f"--only={id}" for id in ids), env=env)
 
+    def displaced():
+        listing = ["images", "--quiet", "--filter=dangling=true", "--filter=label=fleetcheck.suite"]
+        return set(engines.ask(env, name, *listing, check=True).stdout.split())
+
+    before = displaced()
     started = engines.ask(env, name, "run", "--detach", "--network=none", image, "sleep", "1000")
     bystander = started.stdout.decode().strip()
     try:
         with ThreadPoolExecutor() as pool:
             for verdict in pool.map(run, "ab"):
                 assert verdict.having("pass") == ids, verdict.output
+        assert displaced() <= before
         state = engines.ask(env, name, "inspect", "--format={{.State.Running}}", bystander)
         assert state.stdout.strip() == b"true"
     finally:
