@@ -118,6 +118,14 @@ class Caller:
                     found.append(process)
         return found
 
+    def survivors(self):
+        """What outlasts a launch. Only Podman's own exit hook is given time to end."""
+        found = self.processes()
+        if all(map(_is_exit_hook, found)):
+            outlive(found)
+            return self.processes()
+        return found
+
     def containers(self):
         if self.runtime not in engines.ENGINES:
             return []
@@ -126,6 +134,15 @@ class Caller:
 
     def litter(self):
         return sorted(self.folder.rglob("*fleetcheck-launch-*"))
+
+
+def _is_exit_hook(process):
+    """conmon runs `podman container cleanup` once a container has ended, even a removed one."""
+    with suppress(psutil.NoSuchProcess):
+        line = [process, *process.parents()]
+        hooks = (each for each in line if each.name() == "podman" and "cleanup" in each.cmdline())
+        return process.name() == "conmon" or any(hooks) or process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def finish(process, input=b""):

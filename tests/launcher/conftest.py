@@ -10,7 +10,7 @@ def local():
     with public_folder() as folder:
         caller = Caller(folder)
         yield caller
-        assert (caller.processes(), caller.litter()) == ([], [])
+        assert (caller.survivors(), caller.litter()) == ([], [])
 
 
 @pytest.fixture

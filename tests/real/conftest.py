@@ -103,7 +103,7 @@ def sealed(model, certificates):
         caller.trust = dict.fromkeys(("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), authority)
         caller.env |= KEYS | {"PATH": f"{programs}:{SYSTEM_PATH}"}
         yield caller
-        assert (caller.processes(), caller.litter()) == ([], [])
+        assert (caller.survivors(), caller.litter()) == ([], [])
 
 
 @pytest.fixture(scope="session")
