@@ -1,7 +1,14 @@
-"""Whether a charter arrived."""
+"""Whether a charter arrived, or why it was refused."""
+
+import re
 
 from ..errors import holds
+from ..rig.adapter import Adapter, placeholders
 from ..rig.record import Run, difference, expect
+
+PLACING_KEYS = ("worktree_root", "worktree_group")
+# A usage message lists every option in this form, whichever is missing.
+SYNOPSIS = re.compile(r"\[--?[\w-]+[ =][^][\n]*\]")
 
 
 def expect_delivered(run: Run) -> None:
@@ -20,3 +27,14 @@ def expect_delivered(run: Run) -> None:
 
 def require_delivered(run: Run) -> None:
     holds(lambda: expect_delivered(run), "charter.delivered")
+
+
+def names_key(adapter: Adapter, run: Run, key: str) -> bool:
+    """The launcher's own name for the key is as good as the contract's."""
+    flags = [word.partition("=")[0] for word in getattr(adapter.options, key) or ()]
+    names = [
+        key.replace("_", r"[\W_]{0,3}"),
+        *(re.escape(flag) + r"\b" for flag in flags if not placeholders([flag])),
+    ]
+    said = SYNOPSIS.sub("", (run.stderr + run.stdout).decode(errors="replace"))
+    return bool(re.search("|".join(names), said, re.IGNORECASE))

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from ..errors import NotRun
 from ..rig.launcher import Launcher, plain, shared
 from ..rig.markers import FILLER, Text, marked
 from ..rig.record import Run, Script
 from ..rig.state import State
+from .delivery import PLACING_KEYS, names_key
 
 __all__ = ["plain"]
 
@@ -98,14 +100,16 @@ def watched(launch: Launcher, harness: str) -> list[Run]:
 def as_member(launch: Launcher, harness: str) -> Run:
     """With all that the adapter offers, since `su -c` and `sudo env` are where things leak."""
     declares = launch.adapter.declares
-    placed = declares("worktree_root") or declares("worktree_group")
-    charter = marked(2000) if declares("charter") and placed else None
+    charter = marked(2000) if declares("charter") and any(map(declares, PLACING_KEYS)) else None
     for secret in (marked(), None) if declares("secret") else (None,):
         run = launch.watch(
             TALKATIVE, member=True, harness=harness, prompt=ragged(), charter=charter, secret=secret
         )
         if run.arrived:  # if not, a fault with the secret is not to be blamed on all the rest
-            break
+            return run
+    for key in PLACING_KEYS if charter else ():
+        if not declares(key) and names_key(launch.adapter, run, key):
+            raise NotRun(f"the launcher asks for {key}; add it under [options] ({run.ending})")
     return run
 
 

@@ -1,7 +1,6 @@
 """A member's charter: where its file is, and who can get at it."""
 
 import grp
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,14 +10,13 @@ import pytest
 
 from ..errors import NotClaimed, holds
 from ..rig.accounts import give_to_group, succeeds_as
-from ..rig.adapter import placeholders
 from ..rig.launch import Launch
 from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
 from ..rig.record import FoundFile, Run, Source, excerpt, expect, expect_none
 from ..rig.world import World
 from . import requirement
-from .delivery import require_delivered
+from .delivery import PLACING_KEYS, names_key, require_delivered
 from .scenarios import as_member, chartered
 
 
@@ -158,7 +156,7 @@ def test_group_is_the_one_named(launch: Launcher) -> None:
 
 
 @requirement("charter.refusal")
-@pytest.mark.parametrize("key", ["worktree_root", "worktree_group"])
+@pytest.mark.parametrize("key", PLACING_KEYS)
 def test_refusal(launch: Launcher, harness: str, key: str) -> None:
     charter_source(as_member(launch, harness))
     run = launch.attempt(
@@ -166,16 +164,7 @@ def test_refusal(launch: Launcher, harness: str, key: str) -> None:
     )
     expect(not run.arrived, f"no harness to start without {key}", f"it was started; {run.ending}")
     expect(run.status != 0, "a non-zero status", run.ending)
-    # The launcher's own name for the key is as good as the contract's.
-    flags = [word.partition("=")[0] for word in getattr(launch.adapter.options, key)]
-    names = [
-        key.replace("_", r"[\W_]{0,3}"),
-        *(re.escape(f) + r"\b" for f in flags if not placeholders([f])),
-    ]
-    said = (run.stderr + run.stdout).decode(errors="replace")
-    expect(
-        re.search("|".join(names), said, re.IGNORECASE), f"a refusal that names {key}", run.ending
-    )
+    expect(names_key(launch.adapter, run, key), f"a refusal that names {key}", run.ending)
 
 
 @requirement("charter.no-swap")

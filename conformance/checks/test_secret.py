@@ -11,7 +11,11 @@ from . import requirement
 from .scenarios import FAILURE, as_member, with_options, with_secret
 from .stops import stopped
 
-UNNAMED = {"FLEETCHECK_UNNAMED": "1", "DEPLOY_PASSWORD": "made-up"}
+UNNAMED = {
+    "FLEETCHECK_UNNAMED": "1",
+    "DEPLOY_PASSWORD": "made-up",
+    "ftp_proxy": "http://user:made-up@proxy.invalid",  # Podman passes on every proxy's by default
+}
 AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()
 
 
@@ -101,7 +105,9 @@ def test_off_inspect(launch: Launcher) -> None:
 
 
 def expect_not_inherited(run: Run) -> None:
-    inherited = [f"{name} did" for name in UNNAMED if name in run.told.env]
+    inherited = [
+        f"{name} did" for name, value in UNNAMED.items() if run.told.env.get(name) == value
+    ]
     expect_none(inherited, "no variable that was not named to reach the harness")
 
 

@@ -174,6 +174,8 @@ CHARTER = [
             ('group = grp.getgrnam(options["--worktree-group"]).gr_gid', 'group = grp.getgrnam(options["--worktree-group"]).gr_gid if "--worktree-group" in options else gid')], r"it was started"),
     Broken("charter.refusal", "the refusal names nothing", local(*MEMBER),
            [('f"a member\'s charter needs {key}"', '"incomplete configuration"')], r"incomplete configuration"),
+    Broken("charter.refusal", "only the usage line has the key", local(*MEMBER),
+           [('f"a member\'s charter needs {key}"', '"usage: launch [--worktree-root DIR] [--worktree-group=NAME]"')], r"usage: launch"),
     Broken("charter.no-swap", "any root will do", local(*MEMBER),
            [("& 0o1020 == 0o020", "& 0o1002 == 0o002")], r"mode 0775 it could"),
 ]  # fmt: skip
@@ -346,6 +348,8 @@ SECRET_AND_WORKSPACE = [
            [before(SPAWN, 'uid and "--secret" in options and leave(2, "no secrets for members")')], r"no secrets for members"),
     Broken("secret.not-inherited", "a deny-list instead of an allow-list", local("user"),
            [('for name in ("PATH", options.get("--secret", "PATH"))}', 'for name in env if "PASSWORD" not in name}')], r"FLEETCHECK_UNNAMED did"),
+    Broken("secret.not-inherited", "the caller's proxy is passed on, as by Podman", local("user"),
+           [('for name in ("PATH", options.get("--secret", "PATH"))}', 'for name in env if name == "PATH" or "_proxy" in name}')], r"ftp_proxy did"),
     Broken("workspace.writable", "the member keeps the launcher's HOME", local("user"),
            [('    os.chown(env["HOME"], uid or -1, gid or -1)', '    env["HOME"] = os.environ["HOME"]')], r"Permission denied"),
     Broken("workspace.writable", "the path is split at a space", local(),

@@ -48,6 +48,14 @@ def test_an_unusual_habit_is_no_fault(judge, habit):
     assert verdict.status == 0, verdict.output
 
 
+def test_a_refusal_that_the_adapter_brought_about_is_no_fault(judge):
+    verdict = judge(bases.local("charter", "user", "worktree_root"))
+    assert (verdict.status, verdict.having("fail")) == (3, set()), verdict.output
+    assert (
+        "asks for worktree_group; add it" in verdict.cases["charter.under-root[claude]"]["reason"]
+    )
+
+
 def test_a_proxy_may_insist_on_tls_that_names_the_target(judge):
     """Python's own TLS reads the name, so the suite's hello is a real one."""
     guard = """
