@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from . import vectors, wire
-from .test_commands import decide
+from .commands import decide
 
 GROUPS = vectors.host_cases()
 

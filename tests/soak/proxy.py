@@ -3,8 +3,6 @@
 import random
 import socket
 import struct
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ from contextlib import suppress
 
 import psutil
 
+from ..egress.commands import proxy_command
 from ..egress.origins import Echo, serving
 
 SECONDS = 25  # well past the handshake's time limit
@@ -22,15 +21,12 @@ HELD_OPEN = 200
 def run() -> Iterator[tuple[str, bool, str]]:
     with serving(Echo) as origin:
         target = f"127.0.0.1:{origin.port}"
-        argv = [sys.executable, "-m", "fleetcheck", "proxy", "--listen=127.0.0.1:0"]
-        with subprocess.Popen([*argv, f"--allow-host={target}"], stderr=subprocess.PIPE) as proxy:
-            try:
-                address = ("127.0.0.1", int(proxy.stderr.readline().rpartition(b":")[2]))
-                head = f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode()
-                yield from siege(psutil.Process(proxy.pid), address, head)
-            finally:
-                proxy.kill()
-            log = proxy.stderr.read()
+        with proxy_command(f"--allow-host={target}") as (proxy, stderr):
+            head = f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n".encode()
+            process = psutil.Process(proxy.pid)
+            yield from siege(process, ("127.0.0.1", proxy.port), head)
+            process.kill()
+            log = stderr.read()
     yield "no traceback", b"Traceback" not in log, f"{len(log)} bytes of log"
 
 
@@ -52,11 +48,9 @@ def siege(proxy, address, head):
         f"{sum(served)} of {len(served)}, among {sum(pest.result() for pest in pests)} bad ones"
     )
     yield "good clients are served", all(served), detail
-    while (sockets := len(proxy.net_connections("all"))) > 1 and time.monotonic() < until + 30:
+    while (extra := proxy.num_fds() - resting) > 0 and time.monotonic() < until + 30:
         time.sleep(0.1)
-    # The relay keeps a bounded pool of pipes.
-    extra = proxy.num_fds() - resting
-    yield "no descriptor leaks", sockets == 1 and extra <= 96, f"{sockets} socket, {extra} pooled"
+    yield "no descriptor leaks", extra <= 0, f"{extra} more than at rest"
 
 
 def pester(address, make, until):
