@@ -68,7 +68,7 @@ class Launch:
     def send_signal(self, signum: int = signal.SIGTERM) -> None:
         """Stop the launch as this signal stops `fleetcheck run`."""
         if self._result is None:
-            self._send(bytes([signum]))
+            self._send(bytes([signal.Signals(signum)]))
 
     def wait(self) -> Result:
         if self._result is None:
@@ -138,4 +138,8 @@ def _complete(request: Request, stdin: bytes | None, capture: bool) -> Completed
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    # Any other type is wrong, and travels as one that the launcher will refuse by its name.
+    simple = str | bytes | bytearray | memoryview | int | float | None
+    return value if isinstance(value, simple) else ...

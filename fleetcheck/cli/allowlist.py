@@ -5,8 +5,7 @@ import argparse
 from ..rules.faults import Refused
 from ..rules.hosts import Rules
 from .parser import Parser
-
-MAX_FILE = 16 * 1024 * 1024  # characters
+from .text_file import read_text
 
 
 def add_rule_options(parser: Parser) -> None:
@@ -29,7 +28,7 @@ def add_rule_options(parser: Parser) -> None:
 def load_rules(options: argparse.Namespace) -> Rules:
     rules = Rules(options.allow_host)
     for path in options.rules_file:
-        for number, line in enumerate(_read(path).split("\n"), 1):
+        for number, line in enumerate(read_text("rules file", path, 16 << 20).split("\n"), 1):
             # A comment starts a word, so that `a.test#b.test` is a bad rule and not `a.test`.
             rule = f" {line}".replace("\t", " ").partition(" #")[0].strip()
             try:
@@ -38,16 +37,3 @@ def load_rules(options: argparse.Namespace) -> Rules:
             except Refused as problem:
                 raise Refused(f"{path}, line {number}: {problem.detail}") from None
     return rules
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE + 1)
-    except OSError as error:
-        raise Refused(f"cannot read the rules file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise Refused(f"the rules file {path} is not UTF-8; save it as UTF-8") from None
-    if len(text) > MAX_FILE:
-        raise Refused(f"the rules file {path} has more than {MAX_FILE} characters")
-    return text

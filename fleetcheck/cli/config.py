@@ -9,24 +9,20 @@ import msgspec
 
 from ..rules.faults import Refused
 from ..rules.request import Options
+from .text_file import read_text
 
-LIMIT = 1 << 20
 PATHS = ("workdir", "worktree_root", "result")
 
 
 def read_config(path: str) -> dict[str, Any]:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(LIMIT + 1)
-        if len(text) > LIMIT:
-            raise Refused(f"{path} is larger than 1 MiB")
-        raw = tomllib.loads(text)
-    except OSError as error:
-        raise Refused(f"cannot read {path}: {error.strerror}") from None
+        raw = tomllib.loads(read_text("config file", path, 1 << 20))
     except (ValueError, RecursionError) as error:
-        raise Refused(f"{path} is not TOML in UTF-8: {error}") from None
+        raise Refused(f"{path} is not TOML: {error}") from None
     if isinstance(raw.get("env"), dict):
         table = _convert(path, "env", raw["env"], dict[str, str])
+        if any("=" in name for name in table):
+            raise Refused(f"{path}: env: a variable's name cannot hold =")
         raw["env"] = [f"{name}={value}" for name, value in table.items()]
     values = {}
     for key, value in raw.items():

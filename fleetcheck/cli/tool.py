@@ -3,13 +3,14 @@
 import json
 import sys
 
-from ..launch.record import Record
+from ..launch.record import Record, open_record
 from ..rules.faults import Fault, Refused
-from ..rules.outcome import Result
-from ..rules.request import Options
+from ..rules.outcome import Ending, Result, classify
+from ..rules.request import Options, Request
 from ..rules.tools import MAX_CALL, parse_call
 from ..tools.answer import Answer
 from ..tools.broker import carry_out
+from ..tools.signals import Signalled
 from ..tools.toolkit import DryRun
 from .lines import answer_lines
 from .options import add_launch_options, launch_options
@@ -47,8 +48,7 @@ def _verdict(line: bytes) -> str:
 
 
 def _serve(options: Options) -> int:
-    path = None if options.dry_run else options.result
-    record = Record(path, options.workdir) if path else None
+    record = open_record(Request(options))
     answer = Answer()
     fault = None
     try:
@@ -58,6 +58,9 @@ def _serve(options: Options) -> int:
         return 0
     except Fault as caught:
         fault = caught
+    except Signalled as signalled:
+        result = classify(Ending(signal=signalled.args[0]))
+        return (record.write(result) if record else result).status
     if record:
         fault = _write_record(record, answer, fault)
     fields = {"ok": fault is None, **answer.fields}

@@ -9,6 +9,7 @@ import os
 import sys
 import termios
 
+from . import system
 from .events import Events, Feed
 from .plan import Plan
 from .shim import named_pipe
@@ -18,10 +19,13 @@ class Delivery:
     def __init__(self, plan: Plan, events: Events, prompt: bytes) -> None:
         if plan.shimmed:
             self.reader, writer = named_pipe(f"{plan.files.host}/stdin", plan.site.member)
+            # To open /dev/stdin blocks once a named pipe has no writer. So the writer stays until
+            # the harness reads, and a prompt that fits would never show when that is.
+            system.narrow_pipe(writer, below=len(prompt))
         else:
             self.reader, writer = os.pipe()
         self._feed = Feed(events, writer)
-        self._feed.send(prompt, last=True)
+        self._feed.send(prompt, last=True, linger=plan.shimmed)
 
     def unread(self) -> int:
         waiting = fcntl.ioctl(self.reader, termios.FIONREAD, bytes(4))

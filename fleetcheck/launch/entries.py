@@ -18,6 +18,16 @@ def look(entry: Entry) -> os.stat_result | None:
         return None
 
 
+def open_up(entry: Entry) -> os.stat_result | None:
+    """`look`, having made it readable: one file with mode 000 must not cost the whole state."""
+    info = look(entry)
+    bits = 0o500 if is_a(info, stat.S_IFDIR) else 0o400 if is_a(info, stat.S_IFREG) else 0
+    if info and info.st_mode & bits != bits and info.st_uid == os.geteuid() != 0:
+        os.chmod(entry[1], stat.S_IMODE(info.st_mode) | bits, dir_fd=entry[0])
+        return look(entry)
+    return info
+
+
 def is_a(info: os.stat_result | None, kind: int) -> bool:
     return info is not None and stat.S_IFMT(info.st_mode) == kind
 
@@ -29,7 +39,8 @@ def enter(entry: Entry) -> int:
 def signature(info: os.stat_result) -> tuple[int, ...]:
     if is_a(info, stat.S_IFDIR):
         return (info.st_mode,)
-    return (info.st_mode, info.st_ino, info.st_size, info.st_mtime_ns)
+    # `cp -p` and `tar x` can leave all but the last as they were.
+    return (info.st_mode, info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)
 
 
 def may_leave(entry: Entry, info: os.stat_result) -> bool:
@@ -40,12 +51,16 @@ def may_leave(entry: Entry, info: os.stat_result) -> bool:
     return is_a(info, stat.S_IFREG) or is_a(info, stat.S_IFDIR)
 
 
+def keep_owner(entry: Entry, model: os.stat_result | None) -> None:
+    for owner in ((-1, model.st_gid), (model.st_uid, -1)) if model else ():
+        with suppress(OSError):  # only root may give a file away
+            os.chown(entry[1], *owner, dir_fd=entry[0], follow_symlinks=False)
+
+
 def take_after(origin: int, copy: int) -> int:
     """Give a directory another's owner and attributes. Returns its mode, for when it is full."""
     info = os.fstat(origin)
-    for owner in ((-1, info.st_gid), (info.st_uid, -1)):
-        with suppress(OSError):  # only root may give a directory away
-            os.fchown(copy, *owner)
+    keep_owner((copy, "."), info)
     system.copy_attributes(origin, copy)
     os.fchmod(copy, stat.S_IMODE(info.st_mode) | 0o700)
     return stat.S_IMODE(info.st_mode)

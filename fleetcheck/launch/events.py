@@ -33,7 +33,7 @@ class Events:
         self.shares_terminal = False
         self.last_key: tuple[int, float] | None = None
         self._poll = select.poll()
-        self._handlers: dict[int, Callable[[], None]] = {}
+        self._handlers: dict[int, Callable[[], object]] = {}
         self._lifeline = lifeline
         self._wakeup, wake = os.pipe()
         os.set_blocking(wake, False)
@@ -44,7 +44,7 @@ class Events:
         self.watch(self._wakeup, self._signalled)
         self.watch(lifeline, self._told)
 
-    def watch(self, fd: int, handler: Callable[[], None], mask: int = select.POLLIN) -> None:
+    def watch(self, fd: int, handler: Callable[[], object], mask: int = select.POLLIN) -> None:
         self._poll.register(fd, mask)
         self._handlers[fd] = handler
 
@@ -88,16 +88,17 @@ class Feed:
         self._events = events
         self._fd: int | None = fd
         self._pending = memoryview(b"")
-        self._last = False
+        self._last = self._linger = False
         os.set_blocking(fd, False)
 
     @property
     def unwritten(self) -> int:
         return len(self._pending)
 
-    def send(self, data: bytes, last: bool = False) -> None:
+    def send(self, data: bytes, last: bool = False, linger: bool = False) -> None:
+        """After the `last` bytes the pipe is closed; with `linger`, once it has room again."""
         self._pending = memoryview(bytes(self._pending) + data if self._pending else data)
-        self._last = last
+        self._last, self._linger = last, linger
         self._write()
 
     def close(self) -> None:
@@ -119,7 +120,8 @@ class Feed:
         except OSError:  # nobody reads it any more
             self.close()
             return
-        if self._pending:
+        if self._pending or self._linger:
+            self._linger = self._linger and bool(self._pending)
             self._events.watch(self._fd, self._write, select.POLLOUT)
         elif self._last:
             self.close()

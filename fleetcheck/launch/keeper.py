@@ -20,10 +20,10 @@ def keep(request: Request, lifeline: int) -> Result:
     events = Events(lifeline)
     record = None
     try:
-        if request.options.result and not request.options.dry_run:
-            from .record import Record
+        if request.options.result is not None:
+            from .record import open_record
 
-            record = Record(request.options.result, request.options.workdir)
+            record = open_record(request)
         validate(request)
         ending = _launch(make_plan(request, survey(request)), events)
     except Fault as fault:
@@ -74,11 +74,13 @@ def _launch(plan: Plan, events: Events) -> Ending:
         if options.sync_back and plan.home:
             from .sync import Sync
 
-            for pair in options.sync_back:
-                syncs.append(Sync(pair, plan.home.host, plan.site.workdir, events, outer))
+            for pair, target in zip(options.sync_back, plan.site.sync_targets, strict=True):
+                syncs.append(Sync(pair, target, plan.home.host, events, outer))
                 syncs[-1].seed(deadline)
         with ExitStack() as inner:
             staging.write_files(plan, prompt, charter, inner)
+            for sync in syncs if plan.site.member else ():
+                sync.start_afresh()
             events.wait(0)
             if events.signal:
                 raise inputs.Interrupted

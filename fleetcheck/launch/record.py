@@ -2,23 +2,51 @@
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from ..rules.faults import STATUSES, Refused
 from ..rules.outcome import Result
-from ..rules.request import validate_shape
+from ..rules.request import Request, validate_shape
+from ..runtimes.spec import within
 from . import scratch
 from .paths import resolve_beside
+from .targets import target_of
+
+
+def open_record(request: Request) -> "Record | None":
+    """It comes before the other refusals, which it is to hold."""
+    path, workdir = request.options.result, request.options.workdir
+    if path is None:
+        return None
+    validate_shape("result", path)
+    validate_shape("workdir", workdir)
+    irregular = os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path))
+    if irregular or path.endswith("/"):
+        raise Refused(f"--result {path}: name a regular file")
+    for other, role in _in_use(request):
+        if within(os.path.realpath(path), os.path.realpath(other)):
+            raise Refused(f"--result {path} would overwrite {other}, which {role}")
+    return None if request.options.dry_run else Record(path, workdir)
+
+
+def _in_use(request: Request) -> Iterator[tuple[str, str]]:
+    """A value of the wrong shape is refused later."""
+    for name in ("prompt_file", "charter"):
+        with suppress(Refused):
+            validate_shape(name, path := getattr(request, name))
+            if path and os.path.isfile(path):
+                yield path, "the launch reads"
+    with suppress(Refused):
+        validate_shape("sync_back", request.options.sync_back)
+        for target in filter(None, map(target_of, request.options.sync_back)):
+            yield target, "--sync-back replaces"
 
 
 class Record:
     def __init__(self, path: str, workdir: str | None) -> None:
         """The directory is opened now, so a link that the harness plants redirects nothing."""
         self._path = path
-        validate_shape("result", path)
-        validate_shape("workdir", workdir)
-        if os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path)):
-            raise Refused(f"--result {path}: name a regular file")
         try:
             self._parent, self._name = os.path.split(os.path.abspath(path))
             real = resolve_beside(os.path.realpath(workdir or "."), "--result", self._parent)

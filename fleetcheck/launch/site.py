@@ -2,11 +2,11 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..rules.faults import Refused
-from ..rules.request import Options, Request, split_sync
+from ..rules.request import Options, Request
 from ..runtimes.spec import Account, View, within
 from . import accounts, scratch
 from .paths import upwards
@@ -22,6 +22,7 @@ class Site(NamedTuple):
     worktree_root: str | None  # with its group, only for a member's charter
     worktree_gid: int | None
     view: View
+    sync_targets: Sequence[str]
     stdin_connected: bool
     stdin_terminal: bool
     output_terminal: bool  # stdout and stderr both
@@ -34,8 +35,6 @@ def survey(request: Request) -> Site:
         if name not in os.environ:
             raise Refused(f"--secret {name}: that variable is not set")
     workdir = _directory("--workdir", options.workdir or ".")
-    if options.result:
-        _check_result(options.result, options)
     caller = accounts.caller()
     named = accounts.member(options.user) if options.user else None
     member = None if named and caller.uid and named[1:3] == caller[1:3] else named
@@ -52,16 +51,23 @@ def survey(request: Request) -> Site:
 
         shown = view(request, workdir, caller)
         distrust(workdir)
+    temp = _temp(workdir if options.isolated else None, member)
+    targets = []
+    if options.sync_back:
+        from .targets import resolve_targets
+
+        targets = resolve_targets(options.sync_back, workdir, temp)
     return Site(
         name=scratch.new_name(),
         workdir=workdir,
-        temp=_temp(workdir if options.isolated else None, member),
+        temp=temp,
         environ=environ,
         caller=caller,
         member=member,
         worktree_root=root,
         worktree_gid=gid,
         view=shown,
+        sync_targets=targets,
         stdin_connected=not os.path.samestat(os.fstat(0), os.stat(os.devnull)),
         stdin_terminal=os.isatty(0),
         output_terminal=os.isatty(1) and os.isatty(2),
@@ -82,12 +88,6 @@ def _directory(flag: str, path: str) -> str:
     if not os.access(path, os.X_OK):
         raise Refused(f"{flag} {path}: permission denied")
     return os.path.realpath(path)
-
-
-def _check_result(path: str, options: Options) -> None:
-    for _, target in map(split_sync, options.sync_back):
-        if within(os.path.realpath(path), os.path.realpath(target)):
-            raise Refused(f"--result {path} is in {target}, which --sync-back replaces")
 
 
 def _check_unprivileged_switch(options: Options) -> None:

@@ -14,33 +14,35 @@ from contextlib import ExitStack, suppress
 
 from ..rules.faults import Fault, Refused
 from ..rules.request import split_sync
-from ..runtimes.spec import within
 from . import scratch, system
-from .entries import Entry, duplicate, enter, is_a, look, may_leave, signature, take_after
+from .entries import (
+    Entry,
+    duplicate,
+    enter,
+    is_a,
+    keep_owner,
+    look,
+    may_leave,
+    open_up,
+    signature,
+    take_after,
+)
 from .events import Events
 from .inputs import Interrupted
-from .paths import resolve_beside
 from .scratch import DIRECTORY, closing
+from .targets import mount_in
 
 Key = tuple[str, ...]
 LOCK_PATIENCE = 60.0  # seconds; any program may lock the target's parent, and for good
 
 
 class Sync:
-    def __init__(
-        self, pair: str, home: str, workdir: str, events: Events, stack: ExitStack
-    ) -> None:
+    def __init__(self, pair: str, target: str, home: str, events: Events, stack: ExitStack) -> None:
         self._events = events
-        self._parts, target = split_sync(pair)
-        self._target = resolve_beside(workdir, "--sync-back", target)
-        if within(workdir, self._target) or within(home, self._target):
-            raise Refused(f"--sync-back: {target} holds the working or the temp directory")
-        if mount := self._mount():
-            raise Refused(f"--sync-back: {mount} is a mount point; name a DST that holds none")
-        parent, self._name = os.path.split(self._target)
+        self._parts, self._target = split_sync(pair)[0], target
+        parent, self._name = os.path.split(target)
         self._locked = f"another process holds a lock on {parent}"
-        if not os.path.isdir(parent) or not os.access(parent, os.W_OK):
-            raise Refused(f"--sync-back: {parent} must be a directory that the caller can write")
+        self._owner: os.stat_result | None = None  # of what is new
         scratch.remove_stranded(parent)
         self._parent = stack.enter_context(closing(os.open(parent, DIRECTORY)))
         self._home = stack.enter_context(closing(os.open(home, DIRECTORY)))
@@ -55,10 +57,19 @@ class Sync:
                 late = deadline is not None and time.monotonic() >= deadline
                 raise Fault("timeout" if late else "staging-failed", f"--sync-back: {self._locked}")
             source = self._source(step)
-            if look((self._parent, self._name)):
-                self._seed((self._parent, self._name), source, ())
-            else:
-                os.mkdir(source[1], 0o700, dir_fd=source[0])
+            if not look((self._parent, self._name)):
+                return os.mkdir(source[1], 0o700, dir_fd=source[0])
+            try:
+                return self._seed((self._parent, self._name), source, ())
+            except PermissionError as error:
+                problem = f"the caller cannot read {error.filename} (in {self._target})"
+                raise Refused(f"--sync-back: {problem}") from None
+
+    def start_afresh(self) -> None:
+        """Handing the files to a member has changed them, and that was not the harness."""
+        with ExitStack() as step:
+            now = dict(self._signatures(self._source(step), ()))
+        self._seeded = {key: now[key] for key in self._seeded}
 
     def copy_back(self, grace: float) -> str | None:
         """What went wrong, if anything."""
@@ -71,7 +82,7 @@ class Sync:
                 if dict(self._signatures(source, ())) == self._seeded:
                     return None
                 obstacle = None if self._lock(step, fcntl.LOCK_EX, None, grace) else self._locked
-                if mount := self._mount():
+                if mount := mount_in(self._target):
                     obstacle = f"{mount} has become a mount point"
                 old = look(target)
                 beside = step.enter_context(scratch.claim(scratch.new_name(), self._parent))
@@ -86,7 +97,8 @@ class Sync:
                     os.rename("new", self._name, src_dir_fd=beside, dst_dir_fd=self._parent)
         except (OSError, RecursionError) as error:
             cause = getattr(error, "strerror", None) or "the tree is too deep"
-            return f"{self._target} is unchanged; the copy failed: {cause}"
+            place = f" ({name})" if (name := getattr(error, "filename", None)) else ""
+            return f"{self._target} is unchanged; the copy failed: {cause}{place}"
         return None
 
     def _set_aside(self, source: Entry, beside: int) -> str:
@@ -97,12 +109,6 @@ class Sync:
         os.chmod("new", os.stat("new", dir_fd=beside).st_mode & 0o700, dir_fd=beside)
         os.rename("new", self._name + suffix, src_dir_fd=beside, dst_dir_fd=self._parent)
         return self._target + suffix
-
-    def _mount(self) -> str | None:
-        """A mount would leave with the old target, and be emptied with it."""
-        if os.path.ismount(self._target):
-            return self._target
-        return next((path for path in system.mount_points() if within(path, self._target)), None)
 
     def _lock(self, step: ExitStack, kind: int, deadline: float | None, grace: float) -> bool:
         """False if it is not free by the deadline, or `grace` seconds after a signal."""
@@ -138,7 +144,7 @@ class Sync:
             self._seeded[key] = signature(made)
 
     def _signatures(self, entry: Entry, key: Key) -> Iterator[tuple[Key, tuple[int, ...]]]:
-        info = look(entry)
+        info = open_up(entry)
         if info and (key in self._seeded or may_leave(entry, info)):
             yield key, signature(info)
             if is_a(info, stat.S_IFDIR):
@@ -157,7 +163,7 @@ class Sync:
             self._merge_directory(source, target, new, key, winner, changed)
         elif winner and changed:
             duplicate(source, new, winner, durable=True)
-            self._own(new)
+            keep_owner(new, ours or self._owner)
         elif winner:
             try:
                 os.link(
@@ -187,7 +193,7 @@ class Sync:
             )
             mode = 0o700
             if ours is None or made is None:
-                self._own(new)
+                keep_owner(new, self._owner)
             else:
                 mode = take_after(ours, made)
             for name in {
@@ -200,9 +206,3 @@ class Sync:
         if not winner:
             with suppress(OSError):  # it stays only if something new is in it
                 os.rmdir(new[1], dir_fd=new[0])
-
-    def _own(self, entry: Entry) -> None:
-        """What root copies into someone's directory is theirs."""
-        if self._owner:
-            uid, gid = self._owner.st_uid, self._owner.st_gid
-            os.chown(entry[1], uid, gid, dir_fd=entry[0], follow_symlinks=False)

@@ -1,5 +1,6 @@
 """All that the launcher needs beyond POSIX. Off Linux, each function does the nearest thing."""
 
+import fcntl
 import os
 import signal
 import sys
@@ -62,6 +63,12 @@ def next_signal(signals: Iterable[int]) -> tuple[int, bool]:
         return info.si_signo, info.si_signo in keys and info.si_code > 0
     signum = signal.sigwait(signals)
     return signum, signum in keys
+
+
+def narrow_pipe(fd: int, below: int) -> None:
+    """If it would hold this many bytes, make it one page: it then has room only when empty."""
+    if sys.platform == "linux" and fcntl.fcntl(fd, fcntl.F_GETPIPE_SZ) >= below:
+        fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, 1)
 
 
 def exchange(directory: int, name: str, other_directory: int, other_name: str) -> None:

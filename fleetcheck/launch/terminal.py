@@ -51,7 +51,7 @@ class Relay:
         self._keys = Feed(events, os.dup(self._master))
         events.on_resize = self._resize
         events.watch(0, self._type)
-        events.watch(self._master, self._pass_on)
+        events.watch(self._master, self._show)
 
     def close(self) -> None:
         self._events.forget(0)
@@ -70,9 +70,6 @@ class Relay:
             if keys := os.read(0, 4096):
                 return self._keys.send(keys)
         return self._events.forget(0)
-
-    def _pass_on(self) -> None:
-        self._show()
 
     def _show(self) -> bool:
         try:

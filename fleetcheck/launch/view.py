@@ -28,7 +28,9 @@ def view(request: Request, workdir: str, caller: Account) -> View:
             raise Refused(f"--mount {path}: no such file or directory")
         source = resolve_beside(workdir, "--mount", path)
         _spare_other_launches("--mount", source, scratch.temp_directories())
-        mounts.append(Mount(source, os.path.abspath(path)))
+        # A link in the working directory is there already, and cannot be mounted over.
+        seen = source if passes_through(workdir, path) and os.path.islink(path) else path
+        mounts.append(Mount(source, os.path.abspath(seen)))
     if options.runtime in ENGINES:
         return View(mounts)
     from ..runtimes import bwrap

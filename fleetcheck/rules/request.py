@@ -9,6 +9,7 @@ from .harnesses import HARNESSES
 ENGINES = ("docker", "podman")
 RUNTIMES = ("local", "bwrap", *ENGINES)
 LONGEST_WAIT = 365 * 24 * 3600
+LONGEST_WORD = 128 << 10  # bytes, with the NUL that ends it
 
 
 class Options(NamedTuple):
@@ -62,6 +63,13 @@ def validate(request: Request) -> None:
     files = {"charter": request.charter, "prompt_file": request.prompt_file}
     for name, value in (options._asdict() | files | {"args": request.args}).items():
         validate_shape(name, value)
+    if not isinstance(request.prompt, bytes | None):
+        raise Refused("prompt takes bytes")
+    if request.harness is None and (request.prompt or request.prompt_file or request.charter):
+        raise Refused("a prompt or a charter needs a harness; a command reads its stdin")
+    words = (*options.env, *request.args)
+    if any(len(word.encode(errors="replace")) >= LONGEST_WORD for word in words):
+        raise Refused("a variable or an argument must be shorter than 128 KiB")
     _validate_runtime(options)
     for flag, seconds in (("--timeout", options.timeout), ("--grace", options.grace)):
         if seconds is not None and not 0 < seconds <= LONGEST_WAIT:

@@ -13,49 +13,53 @@ from typing import IO
 from ..api import Launch
 from ..rules.faults import Fault, Refused
 from ..rules.request import Options, Request
+from ..runtimes.spec import within
 from .answer import MAX_OUTPUT, Answer, ToolFailed
+from .signals import passed_on
 
 # `walk` follows a path one step at a time, so that each directory is checked once it has been
-# entered, and ends in the last of them with `name` set to an entry that is not a link. `hold` opens
-# that entry and, where there is a /proc, checks what was really opened, in case it was swapped.
+# entered, and ends in the last of them at an entry that is not a link. `hold` opens that entry and,
+# where there is a /proc, checks what was really opened, in case it was swapped. The variables have
+# a prefix, since an assignment would change one of the caller's that has the same name.
 # The first byte of stdout is the script's own: `-` if the path leads outside, `+` if it does not.
 _PRELUDE = r"""
 fail() { echo "$1" >&2; exit 1; }
-inside() { case $1/ in "$root"/*) ;; *) printf %s -; exit 1;; esac; }
+inside() { case $1/ in "$_fc_root"/*) ;; *) printf %s -; exit 1;; esac; }
 follow() {
-  rest=$1
-  case $rest in /*) inside "$rest"; rest=.${rest#"$root"}; cd -P "$root/" || exit;; esac
+  _fc_rest=$1
+  case $1 in /*) inside "$1"; _fc_rest=.${1#"$_fc_root"}; cd -P "$_fc_root/" || exit;; esac
 }
 walk() {
-  cd -P . || exit; root=${PWD%/} links=0
+  cd -P . || exit; _fc_root=${PWD%/} _fc_links=0
   follow "$1"
-  while name=./${rest%%/*}; do
-    if [ "$name" != "./$rest" ]; then
-      [ -z "$2" ] || [ -e "$name" ] || mkdir "$name" || [ -d "$name" ] || exit
-      cd -P "$name" 2>/dev/null || fail 'no such directory, or it cannot be entered'
-      inside "$PWD"; rest=${rest#*/}
-    elif [ -L "$name" ]; then
-      [ $((links += 1)) -le 40 ] || fail 'too many symbolic links'
-      link=$(readlink "$name" && echo .) || exit
-      follow "${link%??}"
+  while _fc_name=./${_fc_rest%%/*}; do
+    if [ "$_fc_name" != "./$_fc_rest" ]; then
+      [ -z "$2" ] || [ -e "$_fc_name" ] || mkdir "$_fc_name" || [ -d "$_fc_name" ] || exit
+      cd -P "$_fc_name" 2>/dev/null || fail 'no such directory, or it cannot be entered'
+      inside "$PWD"; _fc_rest=${_fc_rest#*/}
+    elif [ -L "$_fc_name" ]; then
+      [ $((_fc_links += 1)) -le 40 ] || fail 'too many symbolic links'
+      _fc_link=$(readlink "$_fc_name" && echo .) || exit
+      follow "${_fc_link%??}"
     else
       return
     fi
   done
 }
 hold() {
-  [ -e "$name" ] || fail 'no such file'
-  [ -f "$name" ] || fail 'not a regular file'
-  exec 3<"$name"
-  if [ -L /proc/self/fd/3 ]; then name=/proc/self/fd/3; inside "$(readlink $name)"; fi
+  [ -e "$_fc_name" ] || fail 'no such file'
+  [ -f "$_fc_name" ] || fail 'not a regular file'
+  exec 3<"$_fc_name"
+  if [ -L /proc/self/fd/3 ]; then _fc_name=/proc/self/fd/3; inside "$(readlink $_fc_name)"; fi
 }
 """
 _READ = f'walk "$1"; hold; printf +; exec head -c {MAX_OUTPUT + 1} <&3'
-_WRITE = (
-    'walk "$1" create; [ -e "$name" ] || (set -C; : >"$name") 2>/dev/null || [ -e "$name" ] || '
-    "fail 'the file cannot be created'; hold; printf +; exec cat >\"$name\""
-)
-_SHELL = """walk "$1/"; exec /bin/sh -c '_c=$(cat) || exit; printf +; eval "unset _c; $_c"' sh"""
+_WRITE = """walk "$1" create
+[ -e "$_fc_name" ] || (set -C; : >"$_fc_name") 2>/dev/null || [ -e "$_fc_name" ] ||
+  fail 'the file cannot be created'
+hold; printf +; exec cat >"$_fc_name" """
+_SHELL = """walk "$1/"
+exec /bin/sh -c '_fc_c=$(cat) || exit; printf +; eval "unset _fc_c; $_fc_c"' sh"""
 
 
 class DryRun(Exception):
@@ -97,12 +101,15 @@ def _file_tool(script: str, path: str, data: bytes, options: Options) -> bytes:
 class _Run:
     def __init__(self, script: str, path: str, data: bytes, options: Options) -> None:
         argument = os.fsdecode(path.encode())  # UTF-8, whatever the caller's locale
+        if options.workdir and os.path.isabs(options.workdir) and within(argument, options.workdir):
+            argument = "." + argument.removeprefix(options.workdir.rstrip("/"))  # it may be a link
         request = Request(options, args=["/bin/sh", "-c", _PRELUDE + script, "sh", argument])
         stderr = None if options.debug else PIPE
         with ThreadPoolExecutor(2) as pool, Launch(request, PIPE, PIPE, stderr) as launch:
-            pool.submit(_feed, launch.stdin, data)
-            errors = pool.submit(_drain, launch.stderr)
-            stdout, self.stderr = _drain(launch.stdout), errors.result()
+            with passed_on(launch):
+                pool.submit(_feed, launch.stdin, data)
+                errors = pool.submit(_drain, launch.stderr)
+                stdout, self.stderr = _drain(launch.stdout), errors.result()
             self.result = launch.wait()
         if options.dry_run and not self.result.fault:
             raise DryRun(stdout.decode())

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from subprocess import PIPE
 
 import pytest
@@ -52,6 +53,13 @@ def test_a_value_of_the_wrong_type_is_refused(options, wrong):
     done = api.execute(["true"], options._replace(**wrong), capture=True)
     assert (done.result.fault, done.stderr) == ("invalid-request", b"")
     assert f"{next(iter(wrong))} takes" in done.result.detail
+
+
+def test_a_value_of_any_other_type_is_refused(options):
+    late = options._replace(timeout=timedelta(seconds=1))
+    assert api.execute(["true"], late).result.detail == "timeout takes a number"
+    request = api.Request(options, "claude", prompt="text")
+    assert api.Launch(request).wait().detail == "prompt takes bytes"
 
 
 def test_text_that_cannot_be_encoded_is_refused(options):

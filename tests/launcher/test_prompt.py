@@ -22,6 +22,12 @@ def test_a_small_unread_prompt_is_loud(each):
     assert (runs["fail"].status, runs["fail"].fault) == (9, None)
 
 
+@pytest.mark.parametrize("size", [1, 65536, 65537])
+def test_the_harness_may_open_its_stdin_by_name(each, size):
+    each.install("claude", "wc -c /dev/stdin")
+    assert each.run("claude", prompt=b"x" * size).output.split()[0] == str(size)
+
+
 def test_the_prompt_file_may_be_a_pipe(local):
     local.install("claude", "cat")
     reader, writer = os.pipe()

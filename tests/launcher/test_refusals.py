@@ -36,10 +36,14 @@ REFUSALS = {
     "claude --sync-back ../x:y": "below HOME",
     "claude --sync-back x:.": "working",
     "claude --sync-back x:absent/y": "absent",
+    "claude --sync-back x:absent/y --dry-run": "absent",
+    "claude --sync-back x:bin --sync-back y:bin/sub": "overlaps another DST",
+    "claude --sync-back x:bin/sub --sync-back y:bin": "overlaps another DST",
+    "claude --result new/": "regular file",
     "claude --result absent/result": "No such",
     "claude --result bin": "regular file",
     "claude --config absent": "cannot read",
-    "claude --config /dev/zero": "larger than 1 MiB",
+    "claude --config /dev/zero": "more than 1048576 characters",
 }
 
 
@@ -65,6 +69,15 @@ def test_refused(local, line):
 def test_a_refusal_does_not_repeat_what_may_be_private(local, args):
     run = local.run("claude", *args)
     assert (run.status, "private" in run.stderr) == (2, False)
+
+
+@pytest.mark.parametrize(
+    "flag", ["--prompt-file=../state/file", "--charter=../state/file", "--sync-back=x:../state"]
+)
+def test_a_result_does_not_replace_what_the_launch_needs(local, flag):
+    file = local.file("state/file", "precious")
+    run = local.run("claude", flag, f"--result={file}")
+    assert (run.status, "would overwrite" in run.detail, file.read_text()) == (2, True, "precious")
 
 
 def test_exec_needs_its_command_after_the_dashes(local):

@@ -222,5 +222,18 @@ def test_a_fault_can_cross_processes():
     assert str(pickle.loads(pickle.dumps(Fault(reason="timeout", detail="late")))) == str(TIMEOUT)
 
 
-def test_a_command_has_no_charter_rivals():
-    assert validate(request(None, ["--append-system-prompt"], charter="c")) is None
+@pytest.mark.parametrize("given", [{"charter": "c"}, {"prompt": b"p"}, {"prompt_file": "p"}])
+def test_a_command_takes_no_prompt_and_no_charter(given):
+    with pytest.raises(Refused, match="needs a harness"):
+        validate(Request(Options(), args=["true"], **given))
+
+
+@pytest.mark.parametrize("word", ["A=" + "x" * (2**17 - 2), "A=" + "é" * (2**16 - 1)], ids=len)
+def test_the_longest_variable_and_argument(word):
+    def asking(text):
+        return Request(Options(env=[text]), "claude"), Request(Options(), args=[text])
+
+    assert [validate(each) for each in asking(word[:-1])] == [None, None]
+    for each in asking(word):
+        with pytest.raises(Refused, match="128 KiB"):
+            validate(each)

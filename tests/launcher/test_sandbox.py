@@ -163,3 +163,8 @@ def test_the_launchers_own_installation_is_sealed(isolated):
     isolated.program[0] = venv / "bin/python"
     attempts = f"touch {site}/a.pth || mv tools/venv tools/old || mv tools old || touch tools/other"
     assert isolated.sh(f"exec 2>/dev/null; {attempts}; ls tools").output == "other\nvenv\n"
+
+
+def test_a_mount_may_be_named_by_a_link_in_the_working_directory(isolated):
+    (isolated.workdir / "link").symlink_to(isolated.file("work/file", "text").name)
+    assert isolated.sh("cat link; ! printf new 2>/dev/null >link", "--mount=link").output == "text"

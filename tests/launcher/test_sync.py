@@ -42,6 +42,49 @@ def test_a_single_file(local):
     assert target.read_text() == "new"
 
 
+def test_an_edit_that_keeps_the_size_and_the_time_comes_back(local, state):
+    newer = local.file("work/kept", "new")
+    for path in (newer, state / "kept"):
+        os.utime(path, (0, 0))
+    # File times move in ticks, and the edit has to fall in a later one than the copy.
+    tick = ": >a; until : >b; [ b -nt a ]; do :; done; "
+    assert local.sh(tick + "cp -p kept ~/.config/state").output == ""
+    assert tree(state)["kept"] == "new"
+
+
+def test_a_target_may_start_with_a_tilde(local):
+    assert local.sh("printf new >~/other/file", "--sync-back=other:~/saved").output == ""
+    assert tree(local.home) == {"saved/file": "new"}
+
+
+def test_a_target_that_is_no_file_is_refused(local):
+    os.mkfifo(pipe := local.folder / "pipe")
+    run = local.sh("touch ~/other/file", f"--sync-back=other:{pipe}")
+    assert (run.status, pipe.is_fifo()) == (2, True)
+
+
+def test_an_edited_file_keeps_its_owner(local, state, need):
+    need(root=True)
+    os.chown(state / "kept", 77, 78)
+    assert local.sh(CD + "printf new >kept").output == ""
+    assert ((state / "kept").stat()[4:6], tree(state)["kept"]) == ((77, 78), "new")
+
+
+def test_a_member_that_changes_nothing_leaves_the_target_alone(local, state, need):
+    need(root=True)
+    before = state.stat()
+    assert local.sh(CD + "cat kept", "--user=daemon").output == "old"
+    assert os.path.samestat(state.stat(), before)
+
+
+def test_what_the_harness_made_unreadable_comes_back(local, unprivileged):
+    user = unprivileged()
+    local.become(user).flags[:] = [f"--sync-back=state:{user.home}/saved"]
+    script = "cd ~/state; mkdir shut; printf new | tee login lock >shut/file; chmod 0 lock shut"
+    assert [local.sh(each).output for each in (script, "cat ~/state/lock")] == ["", "new"]
+    assert tree(user.home / "saved") == dict.fromkeys(["login", "lock", "shut/file"], "new")
+
+
 def test_a_file_and_a_directory_trade_places(local, state):
     script = "rm -r kept deep; mkdir kept; printf a >kept/a; printf b >deep"
     assert local.sh(CD + script).status == 0

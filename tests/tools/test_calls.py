@@ -1,12 +1,14 @@
 """The command's options and faults: what does not depend on the runtime."""
 
 import json
+import os
 import shutil
+import signal
 
 import pytest
 
 from ..egress import vectors
-from ..egress.test_commands import run, running
+from ..egress.commands import run, running
 
 
 @pytest.mark.parametrize("side", ["broker", "toolkit"])
@@ -73,3 +75,28 @@ def test_the_result_file_describes_the_call(call, tmp_path):
     assert json.loads(path.read_text())["denied_hosts"] == ["denied.test"]
     call("shell", "--result", path, command="exit 3")
     assert json.loads(path.read_text())["harness_status"] == 3
+
+
+def test_the_callers_variables_are_left_alone(call):
+    given = [f"--env={name}=mine" for name in ("name", "root", "rest")]
+    assert call("shell", *given, command="echo $name $root $rest")["stdout"] == "mine mine mine\n"
+
+
+def test_a_path_may_name_the_working_directory_by_its_link(call, workdir, tmp_path):
+    (link := tmp_path / "link").symlink_to(workdir)
+    (workdir / "file").write_text("text")
+    assert call("read_file", "--workdir", link, path=f"{link}/file")["content"] == "text"
+    assert "outside" in call("read_file", "--workdir", link, path=f"{link}/../file")["detail"]
+
+
+@pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_stops_the_command_first(workdir, tmp_path, signum):
+    os.mkfifo(workdir / "up")
+    command = "trap 'sleep 0.2; : >tidied; exit' TERM INT; : >up; while :; do sleep 0.02; done"
+    with running("tool", "--workdir", workdir, "--result", tmp_path / "result") as tool:
+        tool.stdin.write(json.dumps({"tool": "shell", "args": {"command": command}}).encode())
+        tool.stdin.close()
+        (workdir / "up").read_bytes()
+        tool.send_signal(signum)
+        assert (tool.wait(120), (workdir / "tidied").exists()) == (128 + signum, True)
+    assert json.loads((tmp_path / "result").read_text())["signal"] == signum
