@@ -88,6 +88,9 @@ def select(
             reason = subject.adapter.why_unclaimed(REQUIREMENTS[id])
             if reason and wanted(id):
                 catalogues[subject.adapter.name].unclaimed[id] = reason
+    known = {id for catalogue in catalogues.values() for id in catalogue.known}
+    if any("[" in selector and selector not in known for selector in (*only, *skip)):
+        return [], catalogues  # `check_selectors` has a refusal for it
     return sorted(kept, key=_turn), catalogues
 
 

@@ -1,15 +1,17 @@
 """In pytest's controlling process: gathers each case's outcome into a report."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 import pytest
 from msgspec import Struct
 
 from .cases import Catalogue
-from .report.model import Case, Report, Run, gather
+from .report.model import Case, Report, Run, gather, requirement_of
 from .report.verdict import judge
+from .requirements import REQUIREMENTS
+from .rig.adapter_file import Named
 from .rig.subject import Subject
 
 
@@ -24,7 +26,8 @@ class Entry(Struct):
 class Ledger:
     CATALOGUE = "catalogue.json"
 
-    def __init__(self) -> None:
+    def __init__(self, named: Sequence[Named], strict: bool) -> None:
+        self.named, self._strict = named, strict
         self.subjects: list[Subject] = []
         self.catalogues: dict[str, Catalogue] = {}
         self.entries: list[Entry] = []
@@ -79,13 +82,13 @@ class Ledger:
         cases = [latest.get(id) or Case(id, "error", reason=lost) for id in catalogue.selected]
         for case in cases:
             if case.outcome in ("fail", "error", "not-run"):
-                case.rerun = _rerun(subject, case.id)
+                case.rerun = _rerun(subject, case.id, self._strict)
         cases += [Case(id, "not-claimed", reason=why) for id, why in catalogue.unclaimed.items()]
         seconds = round(sum(entry.seconds for entry in entries), 3)
         return Run(name, sum(entry.launches for entry in entries), seconds, gather(cases))
 
 
-def _rerun(subject: Subject, id: str) -> str:
+def _rerun(subject: Subject, id: str, strict: bool) -> str:
     words = [
         "fleetcheck check",
         subject.source,
@@ -94,4 +97,5 @@ def _rerun(subject: Subject, id: str) -> str:
         f"--seed {subject.seed}",
     ]
     words += [f"--time-scale {subject.time_scale:g}"] if subject.time_scale != 1 else []
+    words += ["--strict"] if strict and REQUIREMENTS[requirement_of(id)].level == "SHOULD" else []
     return " ".join(words + (["--sudo"] if subject.sudo else []))

@@ -6,7 +6,6 @@ It does nothing in a run that names no adapter and no check of the suite.
 import fcntl
 import os
 import pickle
-import shlex
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,7 +14,7 @@ import msgspec
 import pytest
 
 from . import cases
-from .adapters import RUNTIMES, adapter_for
+from .adapters import RUNTIMES, read_named
 from .errors import Gap, NotClaimed, NotRun, UsageError, Violation
 from .ledger import Entry, Ledger
 from .report.findings import fields
@@ -28,7 +27,6 @@ from .rig.prepare import Settings, prepare
 from .rig.subject import Subject
 from .rig.warden import Wardens
 
-LEDGER = pytest.StashKey[Ledger]()
 _SUBJECTS = pytest.StashKey[list[Subject]]()
 _WARDENS = pytest.StashKey[Wardens]()
 _LAUNCHER = pytest.StashKey[Launcher]()
@@ -64,26 +62,20 @@ def pytest_configure(config: pytest.Config) -> None:
 def _prepare(config: pytest.Config, stack: ExitStack) -> list[Subject]:
     """In the controller, before any worker starts."""
     option, start = config.option, config.invocation_params.dir
-    adapters = [(shlex.quote(name), start / name) for name in option.adapter]
-    runtimes = list(dict.fromkeys(option.runtime))
-    own = Path(__file__).resolve().parent
-    if not adapters and not runtimes:
-        if not any(
-            (start / arg.partition("::")[0]).resolve().is_relative_to(own) for arg in config.args
-        ):
-            return []
-        runtimes = ["local"]
-    adapters += [(f"--runtime {runtime}", adapter_for(runtime)) for runtime in runtimes]
-    ledger = next(
-        (p for p in config.invocation_params.plugins or () if isinstance(p, Ledger)), None
-    )
-    if ledger is None:
-        ledger = Ledger()
-        config.pluginmanager.register(ledger)
-    config.stash[LEDGER] = ledger
+    given = (p for p in config.invocation_params.plugins or () if isinstance(p, Ledger))
+    ledger = next(given, None)  # from `fleetcheck check`
     try:
+        if ledger is None:
+            own = Path(__file__).resolve().parent
+            paths = ((start / arg.partition("::")[0]).resolve() for arg in config.args)
+            default = not option.adapter and any(path.is_relative_to(own) for path in paths)
+            named = read_named(option.adapter, option.runtime or ["local"] * default, start)
+            if not named:
+                return []
+            ledger = Ledger(named, option.strict_should)
+            config.pluginmanager.register(ledger)
         settings = Settings(option.seed, option.time_scale, option.sudo)
-        ledger.subjects = prepare(stack, adapters, settings)
+        ledger.subjects = prepare(stack, ledger.named, settings)
     except UsageError as error:
         raise pytest.UsageError(str(error)) from None
     return ledger.subjects

@@ -13,7 +13,8 @@ import pytest
 
 from conformance.rig.adapter_file import read_adapter
 
-from .report.manual import DOCS, ROOT, code_blocks
+from . import ROOT
+from .report.manual import DOCS, code_blocks
 
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 LAUNCHES = [

@@ -11,9 +11,9 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
+from . import ROOT
 from .engines import ask, configure_podman, public_folder, require
 
-ROOT = Path(__file__).parents[1]
 IDS = {"tester": 61001, "agent": 61002, "stranger": 61003}  # each also has a group of that name
 FLEET = 61010
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

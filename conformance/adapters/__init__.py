@@ -1,12 +1,15 @@
 """The reference launcher's adapters, and whether this machine can exercise each."""
 
 import os
+import shlex
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import NotRun
+from ..errors import NotRun, UsageError
 from ..rig import engine
+from ..rig.adapter_file import Named, read_adapter
 
 RUNTIMES = ("local", "bwrap", "docker", "podman")
 
@@ -14,6 +17,19 @@ RUNTIMES = ("local", "bwrap", "docker", "podman")
 def adapter_for(runtime: str) -> Path:
     rootless = runtime == "podman" and os.geteuid() != 0
     return Path(__file__).with_name(f"{runtime}{'-rootless' if rootless else ''}.toml")
+
+
+def read_named(files: Sequence[str], runtimes: Sequence[str], start: Path) -> list[Named]:
+    """The launchers of a command line."""
+    given = [(shlex.quote(file), start / file) for file in files]
+    given += [(f"--runtime {name}", adapter_for(name)) for name in dict.fromkeys(runtimes)]
+    named: dict[str, Named] = {}
+    for source, path in given:
+        adapter = read_adapter(path)
+        if adapter.name in named:
+            raise UsageError(f"{path}: name: {adapter.name!r} is taken; pick another")
+        named[adapter.name] = Named(source, path, adapter)
+    return list(named.values())
 
 
 def obstacle(runtime: str) -> str | None:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ..errors import NotRun
 from ..rig.launcher import Launcher, shared
-from ..rig.record import Run
+from ..rig.record import Run, proved_nothing
 from .scenarios import way, wrapped
 
 Manner = Literal["plain", "terminal", "timeout", "member", "wrapped"]
@@ -53,5 +53,5 @@ def faulty(launch: Launcher, harness: str) -> list[Run]:
     if launch.adapter.declares("container"):
         runs += [broken(launch, launch.any_harness(), how) for how in ("no-image", "rejected")]
     if runs[0].returncode is None:
-        raise NotRun(f"this check's launch proved nothing: {runs[0].ending}")
+        raise proved_nothing(runs[0].ending)
     return runs

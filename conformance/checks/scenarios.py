@@ -10,8 +10,6 @@ from ..rig.record import Run, Script
 from ..rig.state import State
 from .delivery import PLACING_KEYS, names_key
 
-__all__ = ["plain"]
-
 # Each under the cap on one argument, so that a launcher which puts it there is caught doing so.
 LONG = 100_000
 LARGEST = 4 << 20

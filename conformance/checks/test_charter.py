@@ -1,10 +1,10 @@
 """The charter: private, whole, and never silently missing."""
 
-from ..errors import NotClaimed, NotRun
+from ..errors import NotClaimed
 from ..rig import limits
 from ..rig.launcher import Launcher, shared
 from ..rig.markers import marked
-from ..rig.record import Run, Script, expect, expect_none
+from ..rig.record import Run, Script, expect, expect_none, proved_nothing
 from ..rig.world import make_directory
 from . import requirement
 from .delivery import expect_delivered, require_delivered
@@ -28,27 +28,29 @@ def for_a_member(launch: Launcher, harness: str) -> Run:
     return launch.watch(Script(), member=True, harness=harness, charter=marked(2000))
 
 
+def expect_off_argv(launch: Launcher, runs: list[Run]) -> None:
+    found = launch.leaks(runs, "charter", "argv", "env")
+    expect_none(found, "the charter in no process's arguments or environment")
+
+
 @requirement("charter.off-argv")
 def test_off_argv(launch: Launcher, harness: str) -> None:
-    found = launch.leaks(with_charter(launch, harness), "charter", "argv", "env")
-    expect_none(found, "the charter in no process's arguments or environment")
+    expect_off_argv(launch, with_charter(launch, harness))
 
 
 @requirement("charter.off-argv", "member", needs=("user",))
 def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
     run = for_a_member(launch, harness)
-    if not (run.arrived or launch.adapter.declares("worktree_root")):
+    if run.declined and not launch.adapter.declares("worktree_root"):
         raise NotClaimed("the launcher takes no charter for a member")
-    found = launch.leaks([run], "charter", "argv", "env")
-    expect_none(found, "the charter in no process's arguments or environment")
+    expect_off_argv(launch, [run])
 
 
 @requirement("charter.off-argv", "stopped", needs=("attached",))
 def test_off_argv_when_stopped(launch: Launcher, style: str) -> None:
     control = chartered(launch, style)
     control.require_started()
-    found = launch.leaks([control, *stopped(launch, style)], "charter", "argv", "env")
-    expect_none(found, "the charter in no process's arguments or environment")
+    expect_off_argv(launch, [control, *stopped(launch, style)])
 
 
 @requirement("charter.delivered")
@@ -88,7 +90,7 @@ def test_missing_charter(launch: Launcher, harness: str) -> None:
     require_delivered(chartered(launch, harness))
     run = without_its_charter(launch, harness)
     expect(not run.arrived, "no harness to start", f"{harness} was started; {run.ending}")
-    expect(run.status != 0, "a non-zero status", run.ending)
+    run.expect_failure()
 
 
 def expect_not_without(run: Run) -> None:
@@ -121,7 +123,7 @@ def test_separate(launch: Launcher, harness: str) -> None:
     world = launch.world()
     with launch.start(Script(hold="start"), world, harness=harness, charter=marked()) as first:
         if not first.arrived():
-            raise NotRun(f"this check's launch proved nothing: {first.run.mishap}")
+            raise proved_nothing(first.run.mishap)
         with launch.start(Script(hold=None), world, harness=harness, charter=marked()) as second:
             # A launcher may also make the second wait its turn.
             second.until(

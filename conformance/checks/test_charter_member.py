@@ -163,7 +163,7 @@ def test_refusal(launch: Launcher, harness: str, key: str) -> None:
         world=launch.world(member=True), harness=harness, charter=marked(), omit=key
     )
     expect(not run.arrived, f"no harness to start without {key}", f"it was started; {run.ending}")
-    expect(run.status != 0, "a non-zero status", run.ending)
+    run.expect_failure()
     expect(names_key(launch.adapter, run, key), f"a refusal that names {key}", run.ending)
 
 

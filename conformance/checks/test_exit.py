@@ -6,8 +6,8 @@ from signal import SIGABRT, SIGINT, SIGKILL, SIGPIPE, SIGSEGV, SIGTERM, Signals
 import pytest
 
 from ..errors import NotRun, holds
-from ..rig.launcher import Launcher
-from ..rig.record import Run, Script, expect
+from ..rig.launcher import Launcher, plain
+from ..rig.record import Run, Script
 from . import requirement
 from .fault_lines import expect_no_fault_line
 from .scenarios import (
@@ -17,7 +17,6 @@ from .scenarios import (
     as_member,
     exiting,
     failing,
-    plain,
     with_options,
 )
 from .stops import (
@@ -72,7 +71,7 @@ def test_statuses_from_the_seed(launch: Launcher) -> None:
 def test_the_fault_band_is_never_success(launch: Launcher, status: int) -> None:
     require_success(launch, launch.any_harness())
     run = exiting(launch, status)
-    expect(run.status != 0, "a non-zero status", run.ending)
+    run.expect_failure()
 
 
 @requirement("exit.verbatim", "timeout", needs=("timeout",))
@@ -124,7 +123,7 @@ def test_signal_death_before_a_timeout(launch: Launcher) -> None:
 
 def expect_no_success(launch: Launcher, run: Run) -> None:
     require_success(launch, run.harness)
-    expect(run.status != 0, "a non-zero status", run.ending)
+    run.expect_failure()
 
 
 @requirement("exit.terminated", "SIGTERM")

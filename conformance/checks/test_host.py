@@ -10,10 +10,12 @@ from ..errors import NotRun, Violation, holds
 from ..rig import limits
 from ..rig.addresses import ECHO_PORT, ORIGIN
 from ..rig.generate import examples, words
-from ..rig.hosts import Egress, Proxy, Unstarted, converse, decide, rules_file
+from ..rig.hosts import Egress, Proxy, Unstarted, decide, rules_file
 from ..rig.launcher import Launcher
+from ..rig.lines import converse
 from ..rig.names import Name, around, malformed
 from ..rig.probes import Probe, probes, smuggled
+from ..rig.process import Process
 from ..rig.record import Action, excerpt, expect, expect_none
 from ..vectors import load
 from . import requirement
@@ -255,17 +257,20 @@ def test_no_bypass(launch: Launcher) -> None:
     expect_none(found, "no way out but the proxy")
 
 
+def broker_with(launch: Launcher, *rules: str) -> Process:
+    file = rules_file(launch, rules)
+    return converse(launch, launch.adapter.hosts.decide or [], [ALLOWED], rules_file=file)
+
+
 @requirement("host.bad-rule")
 def test_bad_rule(launch: Launcher) -> None:
-    holds(
-        lambda: expect(decide(launch, RULES, [ALLOWED]) == [True], "", "it denies an allowed name"),
-        "host.vectors",
-    )
-    wrong = []
+    control, wrong = broker_with(launch, *RULES), []
+    allows = control.stdout.split() == [b"allow"] and control.returncode is not None
+    holds(lambda: expect(allows, "", "it does not allow an allowed name"), "host.vectors")
     for rule in BAD_RULES:
-        file = rules_file(launch, [ALLOWED, rule])
-        process = converse(launch, launch.adapter.hosts.decide or [], [ALLOWED], rules_file=file)
-        if not process.returncode:
+        process = broker_with(launch, ALLOWED, rule)
+        # A broker may exit non-zero whatever its rules; then an answer shows that it took them.
+        if not process.returncode or (control.returncode and process.stdout == control.stdout):
             wrong.append(f"{excerpt(rule, 40)} was accepted")
         elif rule.encode() not in process.stderr + process.stdout:
             wrong.append(f"{excerpt(rule, 40)} was not named in {excerpt(process.stderr)}")

@@ -169,7 +169,7 @@ def test_a_link_above_the_source(launch: Launcher) -> None:
     outside = Outside(state)
     script = Script(actions=swapping(os.path.dirname(state.source), outside))
     run = launch.attempt(script, sync_back=state.option)
-    if not run.arrived:
+    if run.declined:
         raise NotClaimed("the launcher takes no source below another directory")
     run.require_ended()
     expect_confined(state, outside)

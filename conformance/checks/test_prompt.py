@@ -8,7 +8,7 @@ import pytest
 from ..errors import NotClaimed, Violation, holds
 from ..rig import limits
 from ..rig.generate import for_all
-from ..rig.launcher import Launcher, shared
+from ..rig.launcher import Launcher, plain, shared
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
@@ -20,7 +20,6 @@ from .scenarios import (
     as_member,
     chartered,
     largest,
-    plain,
     ragged,
     watched,
     with_options,
@@ -35,44 +34,45 @@ AWKWARD = (
 FRAGMENTS = [*AWKWARD.decode().split(" "), " ", "\n", "\r\n", "\r", "-", "a"]
 
 
+def expect_off_argv(launch: Launcher, runs: list[Run]) -> None:
+    expect_none(launch.leaks(runs, "prompt", "argv"), "the prompt in no process's arguments")
+
+
+def expect_off_env(launch: Launcher, runs: list[Run]) -> None:
+    found = launch.leaks(runs, "prompt", "env", "container")
+    expect_none(found, "the prompt in no environment and no container's configuration")
+
+
 @requirement("prompt.off-argv")
 def test_off_argv(launch: Launcher, harness: str) -> None:
     """Short and long prompts, and each option."""
-    found = launch.leaks(watched(launch, harness), "prompt", "argv")
-    expect_none(found, "the prompt in no process's arguments")
+    expect_off_argv(launch, watched(launch, harness))
 
 
 @requirement("prompt.off-argv", "member", needs=("user",))
 def test_off_argv_as_member(launch: Launcher, harness: str) -> None:
-    found = launch.leaks([as_member(launch, harness)], "prompt", "argv")
-    expect_none(found, "the prompt in no process's arguments")
+    expect_off_argv(launch, [as_member(launch, harness)])
 
 
 @requirement("prompt.off-argv", "stopped", needs=("attached",))
 def test_off_argv_when_stopped(launch: Launcher, style: str) -> None:
     """A notifier, say, that is told which task was cut short."""
-    found = launch.leaks([plain(launch, style), *stopped(launch, style)], "prompt", "argv")
-    expect_none(found, "the prompt in no process's arguments")
+    expect_off_argv(launch, [plain(launch, style), *stopped(launch, style)])
 
 
 @requirement("prompt.off-env")
 def test_off_env(launch: Launcher, harness: str) -> None:
-    found = launch.leaks(watched(launch, harness), "prompt", "env", "container")
-    expect_none(found, "the prompt in no environment and no container's configuration")
+    expect_off_env(launch, watched(launch, harness))
 
 
 @requirement("prompt.off-env", "stopped", needs=("attached",))
 def test_off_env_when_stopped(launch: Launcher, style: str) -> None:
-    found = launch.leaks(
-        [plain(launch, style), *stopped(launch, style)], "prompt", "env", "container"
-    )
-    expect_none(found, "the prompt in no environment and no container's configuration")
+    expect_off_env(launch, [plain(launch, style), *stopped(launch, style)])
 
 
 @requirement("prompt.off-env", "member", needs=("user",))
 def test_off_env_as_member(launch: Launcher, harness: str) -> None:
-    found = launch.leaks([as_member(launch, harness)], "prompt", "env", "container")
-    expect_none(found, "the prompt in no environment and no container's configuration")
+    expect_off_env(launch, [as_member(launch, harness)])
 
 
 def expect_intact(run: Run) -> None:
@@ -181,7 +181,7 @@ def expect_loud(run: Run) -> None:
     expect(
         run.status != 0 or run.write_failed,
         "a non-zero status, or the caller's write to fail",
-        "the launcher took the whole prompt and exited 0",
+        "the launcher exited 0, and no write of the caller's failed",
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from ..errors import NotClaimed, holds
 from ..rig import limits
-from ..rig.launcher import HELLO, Launcher, shared
+from ..rig.launcher import HELLO, Launcher, plain, shared
 from ..rig.markers import marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
@@ -17,7 +17,6 @@ from .scenarios import (
     TALKATIVE,
     as_member,
     failing,
-    plain,
     watched,
     with_options,
     wrapped,

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from ..rig.generate import examples, words
-from ..rig.hosts import converse, verdicts
 from ..rig.launcher import Launcher
+from ..rig.lines import converse, verdicts
 from ..rig.record import excerpt, expect_none
 from ..vectors import load
 from . import requirement

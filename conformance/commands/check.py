@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pytest
 from rich.console import Console
@@ -16,15 +15,12 @@ from rich.console import Console
 from .. import adapters, cases
 from ..errors import UsageError
 from ..ledger import Ledger
-from ..report.model import Report
+from ..report import baseline, files
 from ..report.terminal import Terminal
 from ..report.text import visible
 from ..report.verdict import judge
 from ..requirements import FAMILIES
-from ..rig.adapter_file import read_adapter
-
-if TYPE_CHECKING:
-    from ..report.baseline import Baseline
+from ..rig.adapter_file import Named
 
 SUITE = Path(__file__).resolve().parent.parent
 PACKAGE = __name__.partition(".")[0]
@@ -96,19 +92,19 @@ def check(args: argparse.Namespace) -> int:
     selectors = {"--only": args.only, "--skip": args.skip, "--allow-not-run": args.allow_not_run}
     for flag, given in selectors.items():
         cases.check_selectors(flag, given)
-    for name in args.adapters:
-        read_adapter(Path(name))
-    excuses = _load_baseline(args)
-    if args.report:
-        _make_directory(args.report)
     notes = []
     unnamed = not args.adapters and not args.runtime
     if unnamed:
         obstacles = {runtime: adapters.obstacle(runtime) for runtime in adapters.RUNTIMES}
         args.runtime = [runtime for runtime, why in obstacles.items() if why is None]
         notes = [f"Left out {runtime}: {why}" for runtime, why in obstacles.items() if why]
+    named = adapters.read_named(args.adapters, args.runtime, Path())
+    if args.baseline:  # a bad one is refused before any launch
+        baseline.load(args.baseline, may_be_new=args.update_baseline)
+    if args.report:
+        files.make_directory(args.report)
 
-    terminal, ledger = Terminal(Console(file=sys.stdout)), Ledger()
+    terminal, ledger = Terminal(Console(file=sys.stdout)), Ledger(named, args.strict)
     ledger.on_start, ledger.on_case = terminal.start, terminal.case_done
     try:
         status = run_pytest(args, ledger)
@@ -131,51 +127,23 @@ def check(args: argparse.Namespace) -> int:
     for flag in ("--only", "--skip"):
         cases.check_selectors(flag, selectors[flag], [id for own in known.values() for id in own])
 
-    report, stale = _excuse(args, excuses, ledger.report(), known)
+    report, stale = ledger.report(), list[str]()
+    if args.update_baseline:
+        baseline.update(args.baseline, report, known)
+    if args.baseline:
+        report, stale = baseline.apply(baseline.load(args.baseline), report, known)
     # The reference launcher is checked on what this machine can exercise.
     gaps = [] if args.adapters else ledger.gaps()
     verdict = judge(
         report, strict=args.strict, allow_not_run=args.allow_not_run + gaps, stale=stale
     )
-    terminal.summary(report, verdict, notes)
-    if args.report or "GITHUB_STEP_SUMMARY" in os.environ:
-        from ..report.files import add_step_summary, write_reports
-
-        if args.report:
-            write_reports(args.report, report, verdict)
-        add_step_summary(report, verdict)
-    return verdict.status
-
-
-def _make_directory(path: Path) -> None:
     try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"--report {path}: {error.strerror}; name a directory") from None
-
-
-def _load_baseline(args: argparse.Namespace) -> "Baseline | None":
-    if args.baseline is None or (args.update_baseline and not args.baseline.exists()):
-        return None
-    from ..report import baseline
-
-    return baseline.load(args.baseline)
-
-
-def _excuse(
-    args: argparse.Namespace,
-    excuses: "Baseline | None",
-    report: Report,
-    known: dict[str, list[str]],
-) -> tuple[Report, list[str]]:
-    if args.baseline is None:
-        return report, []
-    from ..report import baseline
-
-    if args.update_baseline or excuses is None:
-        baseline.update(args.baseline, report, known)
-        excuses = baseline.load(args.baseline)
-    return baseline.apply(excuses, report, known)
+        if args.report:
+            files.write_reports(args.report, report, verdict)
+        files.add_step_summary(report, verdict)
+    finally:
+        terminal.summary(report, verdict, notes)
+    return verdict.status
 
 
 def _modules(args: argparse.Namespace) -> list[Path]:
@@ -187,7 +155,7 @@ def _modules(args: argparse.Namespace) -> list[Path]:
     ]
 
 
-def _jobs(args: argparse.Namespace) -> int:
+def _jobs(args: argparse.Namespace, named: Sequence[Named]) -> int:
     """Checks often wait, so there are more workers than cores; fewer beside an engine.
 
     A case or two needs none.
@@ -195,8 +163,7 @@ def _jobs(args: argparse.Namespace) -> int:
     only: Sequence[str] = args.only
     if 0 < len(only) <= 2 and all("[" in selector for selector in only):
         return 1
-    files = [*map(Path, args.adapters), *map(adapters.adapter_for, args.runtime)]
-    per_core = 2 if any(read_adapter(file).engine for file in files) else 3
+    per_core = 2 if any(each.adapter.engine for each in named) else 3
     return int(args.jobs or min(16, per_core * (os.cpu_count() or 1)))
 
 
@@ -205,14 +172,12 @@ def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:
     for name in [name for name in os.environ if name.startswith(("PYTEST_", "HYPOTHESIS_"))]:
         del os.environ[name]
     os.environ["PYTHONSAFEPATH"] = "1"  # for the workers
-    jobs = _jobs(args)
+    jobs = _jobs(args, ledger.named)
     argv = [
         *(f"--config-file={SUITE}/isolated.ini", f"--rootdir={SUITE}", "--noconftest"),
         *("--disable-plugin-autoload", f"-p{PACKAGE}.plugin", "--assert=plain", "--capture=no"),
         *(f"-pno:{name}" for name in UNUSED_PLUGINS),
         *(["-pxdist.plugin", f"--numprocesses={jobs}", "--maxschedchunk=2"] if jobs > 1 else []),
-        *(f"--adapter={name}" for name in args.adapters),
-        *(f"--runtime={name}" for name in args.runtime),
         *(f"--only={selector}" for selector in args.only),
         *(f"--skip={selector}" for selector in args.skip),
         *(f"--seed={args.seed}", f"--time-scale={args.time_scale}", "--tb=no"),

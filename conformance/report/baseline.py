@@ -27,8 +27,8 @@ version = {VERSION}
 EXAMPLE = '"prompt.off-argv[opencode]" = "the reason"'
 
 
-def load(path: Path) -> Baseline:
-    return _parse(path, _read(path))
+def load(path: Path, may_be_new: bool = False) -> Baseline:
+    return _parse(path, _read_or_start(path) if may_be_new else _read(path))
 
 
 def apply(baseline: Baseline, report: Report, known_cases: KnownCases) -> tuple[Report, list[str]]:
@@ -42,8 +42,7 @@ def update(path: Path, report: Report, known_cases: KnownCases) -> None:
     """Add what failed and drop what is stale. Whatever this run did not judge stays as it is."""
     import tomlkit  # keeps comments and layout, but is slow to import
 
-    before = _read(path) if os.path.exists(path) else ""
-    text = before if before.strip() else NEW_FILE
+    text = _read_or_start(path)
     baseline, document = _parse(path, text), tomlkit.parse(text)
     launchers: Any = document.get("launcher", tomlkit.table(is_super_table=True))
     stale = list(_stale(baseline, report, known_cases))
@@ -59,7 +58,7 @@ def update(path: Path, report: Report, known_cases: KnownCases) -> None:
     after = tomlkit.dumps(document)
     if not _reads_as(after, baseline):
         raise UsageError(f"{path}: cannot edit this layout; give each launcher a [launcher.NAME]")
-    if after != before:
+    if after != text or text is NEW_FILE:
         _write_atomically(path, after)
 
 
@@ -90,9 +89,11 @@ def _stale(
         # A launcher may be checked by another job, which alone knows its cases.
         known = known_cases.get(launcher)
         for id in reasons:
+            # A requirement that is not claimed has one case, under its own ID.
+            whole = outcomes.get((launcher, requirement_of(id)))
             if outcomes.get((launcher, id)) == "pass":
                 yield launcher, id, "passes now"
-            elif outcomes.get((launcher, id)) == "not-claimed":
+            elif outcomes.get((launcher, id), whole) == "not-claimed":
                 yield launcher, id, "is not claimed"
             elif requirement_of(id) not in REQUIREMENTS or (known is not None and id not in known):
                 yield (
@@ -100,6 +101,11 @@ def _stale(
                     id,
                     f"is no case; the nearest is {nearest(id, known or REQUIREMENTS)}",
                 )
+
+
+def _read_or_start(path: Path) -> str:
+    text = _read(path) if os.path.exists(path) else ""
+    return text if text.strip() else NEW_FILE
 
 
 def _read(path: Path) -> str:
@@ -119,7 +125,7 @@ def _parse(path: Path, text: str) -> Baseline:
 
     try:
         document = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise bad("not TOML", f"{error}; list each case once, as {EXAMPLE}") from None
     for key in document:
         if key not in ("version", "launcher"):

@@ -1,6 +1,8 @@
 """Writing the reports. A format is imported only when it is wanted."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -8,6 +10,24 @@ import msgspec
 from ..errors import UsageError
 from .model import Report, Verdict
 from .text import printable
+
+
+@contextmanager
+def _writing(directory: Path) -> Iterator[None]:
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"--report: cannot write {error.filename or directory}: {error.strerror}; "
+            "name a folder that you can write to"
+        ) from None
+
+
+def make_directory(directory: Path) -> None:
+    """So that a bad one is refused before the run."""
+    with _writing(directory):
+        pass
 
 
 def write_reports(directory: Path, report: Report, verdict: Verdict) -> None:
@@ -21,15 +41,9 @@ def write_reports(directory: Path, report: Report, verdict: Verdict) -> None:
         "summary.md": markdown.render(report, verdict),
         "index.html": page.render(report, verdict),
     }
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
+    with _writing(directory):
         for name, text in texts.items():
             (directory / name).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(
-            f"--report: cannot write {error.filename or directory}: {error.strerror}; "
-            "name a folder that you can write to"
-        ) from None
 
 
 def add_step_summary(report: Report, verdict: Verdict) -> None:

@@ -27,8 +27,8 @@ CASES_A_LOG_LINE = 50
 
 
 class Terminal:
-    def __init__(self, console: Console | None = None) -> None:
-        self._console = console or Console()
+    def __init__(self, console: Console) -> None:
+        self._console = console
         self._bar: Progress | None = None
         self._total = self._done = 0
 

@@ -4,11 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Literal
 
-from ..requirements import FAMILIES
+from ..requirements import FAMILIES, REQUIREMENTS
 from .model import Case, Report, Result, Run, Verdict, selects
 from .text import plural
-
-__all__ = ["Verdict", "counts_as_failure", "is_allowed", "judge", "unclaimed_families"]
 
 
 def counts_as_failure(result: Result, strict: bool) -> bool:
@@ -70,9 +68,7 @@ def _unclaimed(report: Report) -> str:
 
 
 def unclaimed_families(run: Run) -> list[str]:
-    return [
-        family
-        for family in FAMILIES
-        if {result.outcome for result in run.results if selects(family, result.id)}
-        == {"not-claimed"}
-    ]
+    """Only those of which every requirement was selected."""
+    unclaimed = {result.id for result in run.results if result.outcome == "not-claimed"}
+    others = {each.family for id, each in REQUIREMENTS.items() if id not in unclaimed}
+    return [family for family in FAMILIES if family not in others]

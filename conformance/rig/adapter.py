@@ -23,6 +23,10 @@ PROTOCOLS = ("socks5", "connect", "http")
 PLACEHOLDER = re.compile(r"\{(\{[A-Za-z][\w-]*\})\}|(?<!\$)\{([A-Za-z][\w-]*)\}")
 
 Command = Annotated[list[str], Meta(min_length=1)]
+Wildcard = Literal["any-depth", "one-label"]
+Bare = Literal["exact", "subdomains"]
+Isolation = Literal["none", "sandbox", "container"]
+EngineName = Literal["docker", "podman"]
 
 
 class Options(Struct):
@@ -48,8 +52,8 @@ class Hosts(Struct):
     decide: Command | None = None
     proxy: Command | None = None
     protocols: Command = field(default_factory=lambda: list(PROTOCOLS))
-    wildcard: Literal["any-depth", "one-label"] = "any-depth"
-    bare: Literal["exact", "subdomains"] = "exact"
+    wildcard: Wildcard = "any-depth"
+    bare: Bare = "exact"
 
 
 class Tools(Struct):
@@ -62,8 +66,8 @@ class Adapter(Struct):
     command: Command | None = None
     contract: Annotated[int, Meta(ge=1)] = CONTRACT
     harnesses: Command = field(default_factory=lambda: list(HARNESSES))
-    isolation: Literal["none", "sandbox", "container"] = "none"
-    engine: Literal["docker", "podman"] | None = None
+    isolation: Isolation = "none"
+    engine: EngineName | None = None
     base_image: str | None = None
     claims: Command = field(default_factory=lambda: list(FAMILIES))
     pass_env: list[str] = []

@@ -6,7 +6,7 @@ import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from msgspec import Struct, structs
@@ -17,10 +17,14 @@ from .adapter import (
     HARNESSES,
     PROTOCOLS,
     Adapter,
+    Bare,
+    EngineName,
     Hosts,
+    Isolation,
     Member,
     Options,
     Tools,
+    Wildcard,
     fill,
     placeholders,
 )
@@ -35,11 +39,11 @@ TABLES: dict[str, type[Struct]] = {
 CHOICES = {
     "harnesses": HARNESSES,
     "claims": FAMILIES,
-    "isolation": ("none", "sandbox", "container"),
-    "engine": ("docker", "podman"),
+    "isolation": get_args(Isolation),
+    "engine": get_args(EngineName),
     "hosts.protocols": PROTOCOLS,
-    "hosts.wildcard": ("any-depth", "one-label"),
-    "hosts.bare": ("exact", "subdomains"),
+    "hosts.wildcard": get_args(Wildcard),
+    "hosts.bare": get_args(Bare),
 }
 EVERYWHERE = ("here", "python", "scratch", "origin")
 IN_A_LAUNCH = (*EVERYWHERE, "harness", "harness_path", "workdir")
@@ -59,6 +63,12 @@ OWN = {
     "hosts.decide": ("rules_file",),
     "hosts.proxy": ("rules_file", "port"),
 }
+
+
+class Named(NamedTuple):
+    source: str  # how the command line named it
+    path: Path
+    adapter: Adapter
 
 
 class _Wrong(Exception):
@@ -138,6 +148,8 @@ def _check_sense(adapter: Adapter) -> None:
         raise _Wrong("contract", f"this fleetcheck knows contract {CONTRACT}; upgrade fleetcheck")
     if not adapter.name.isprintable():
         raise _Wrong("name", "use printable characters only")
+    if not all(name.isprintable() for name in structs.astuple(adapter.member) if name):
+        raise _Wrong("member", "name existing accounts, in printable characters")
     if not (adapter.command or adapter.tools or adapter.hosts.decide or adapter.hosts.proxy):
         raise _Wrong("command", "nothing to check; add `command`, [hosts] or [tools]")
     if adapter.command is None and adapter.options != Options():

@@ -128,15 +128,13 @@ class Engine:
     def user_of(self, image: str) -> str:
         return str((self._inspect("image", image) or {})["Config"].get("User") or "")
 
-    def describe_base(self, image: str) -> tuple[str, str]:
+    def describe_base(self, image: str, default_path: str) -> tuple[str, str]:
         """Its ID, and its PATH."""
-        from .images import PATH
-
         found = self._inspect("image", image)
         if found is None:
             raise NotRun(f"{self.name} has no image {image}; build or pull the `base_image` first")
         env = dict(entry.split("=", 1) for entry in found["Config"].get("Env") or ())
-        return found["Id"], env.get("PATH", PATH)
+        return found["Id"], env.get("PATH", default_path)
 
     @contextmanager
     def _testcontainers(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """Asking a launcher's broker and its proxy about host names."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,11 +11,11 @@ from . import limits
 from .addresses import ORIGIN
 from .launch import Launch
 from .launcher import Launcher
+from .lines import converse, verdicts
 from .network import Network, private_network
 from .probes import PLAIN_OPENING, Probe, client_hello, probes, request
 from .process import Process
 from .record import Action, excerpt, expect
-from .warden import HERE
 from .world import make_file
 
 PROXY_PORT = 18080
@@ -26,31 +25,6 @@ BATCH = 100
 def rules_file(launch: Launcher, rules: Sequence[str]) -> str:
     content = "".join(f"{rule}\n" for rule in rules).encode()
     return str(make_file(launch.world().inputs / "rules.txt", content))
-
-
-def converse(
-    launch: Launcher, words: Sequence[str], values: Sequence[object], **given: str
-) -> Process:
-    """Give a program one JSON value a line, and let it end."""
-    lines = "".join(json.dumps(value) + "\n" for value in values).encode()
-    with launch.program(words, lines, HERE, False, **given) as process:
-        patience = (limits.START + len(values) / 20) * launch.subject.time_scale
-        process.until(lambda: process.returncode is not None and process.streams_ended, patience)
-        return process
-
-
-def verdicts(process: Process, who: str, values: Sequence[object], yes: str, no: str) -> list[bool]:
-    """A crash, a silence or any other word is no verdict."""
-    answers = process.stdout.decode(errors="replace").split()
-    good = next((i for i, word in enumerate(answers) if word not in (yes, no)), len(answers))
-    if good != len(values) or len(answers) != len(values) or process.returncode is None:
-        at = f" at {excerpt(json.dumps(values[good]))}" if good < len(values) else ""
-        raise Violation(
-            f"the {who} to answer `{yes}` or `{no}` to each of {len(values)} lines, and to end",
-            f"{good} answers; it stopped{at}, with status {process.returncode}, then printed "
-            f"{excerpt(' '.join(answers[good:]))}, with stderr {excerpt(process.stderr)}",
-        )
-    return [word == yes for word in answers]
 
 
 def decide(launch: Launcher, rules: Sequence[str], hosts: Sequence[str]) -> list[bool]:

@@ -59,7 +59,7 @@ def _build(engine: "Engine", base_image: str | None, fakes: bundle.Bundle) -> Im
     files = bundle.portable(fakes, ROOT)
     files |= {f"{BIN}/{name}": f"#!{ROOT}/python -IS\n{fakes.program}" for name in HARNESSES}
     if base_image:
-        base, path = engine.describe_base(base_image)
+        base, path = engine.describe_base(base_image, PATH)
     else:
         base, path = "scratch", PATH
         programs = {n: found for n in PROGRAMS.split() if (found := shutil.which(n, path=PATH))}

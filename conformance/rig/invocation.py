@@ -41,6 +41,7 @@ class Ask:
     fakes_directory: str = "bin"
     relative_first: bool = False  # on PATH
     bare: bool = False  # the harness by itself, as a control
+    plainest: bool = False  # the control of every other launch, so it has none itself
     post: Post = field(default_factory=Post)
 
     @property

@@ -39,7 +39,6 @@ class Launcher:
         self.launches = 0
         self.seconds = 0.0
         self.evidence: Literal["traced", "sampled"] | None = None
-        self._trusted: set[str] = set()
 
     def __call__(self, script: Script = SUCCEED, **ask: Any) -> Run:
         """One whole launch, in which the harness has to start."""
@@ -68,7 +67,7 @@ class Launcher:
             if isinstance(keywords.get(role), bytes):
                 keywords[role] = Text(keywords[role])
         ask = Ask(keywords.pop("harness", None) or self.any_harness(keywords), **keywords)
-        if not ask.bare:
+        if not (ask.bare or ask.plainest):
             self.require_working(ask.harness)
         world = world or self.world()
         if world.people:
@@ -127,8 +126,6 @@ class Launcher:
 
     def require_working(self, harness: str) -> None:
         """So that a launcher which cannot start a harness at all is told so once."""
-        if harness in self._trusted:
-            return
         run = plain(self, harness)
         if run.testimony is None:
             raise NotRun(
@@ -138,7 +135,6 @@ class Launcher:
             raise NotRun(
                 f"the plainest launch of {harness} never ends; see exit.verbatim[{harness}]"
             )
-        self._trusted.add(harness)
 
     def watch(self, script: Script, member: bool = False, **ask: Any) -> Run:
         """A launch under every observer."""
@@ -215,10 +211,4 @@ def _stored(path: Path, play: Callable[[], T]) -> T | Exception:
 @shared
 def plain(launch: Launcher, harness: str) -> Run:
     """A short prompt, no options, and a harness that succeeds."""
-    unproven = Launcher(launch.subject, launch.wardens, launch.stack)
-    unproven._trusted.add(harness)
-    try:
-        return unproven.watch(Script(stdout=HELLO), harness=harness)
-    finally:
-        launch.launches += unproven.launches
-        launch.seconds += unproven.seconds
+    return launch.watch(Script(stdout=HELLO), harness=harness, plainest=True)

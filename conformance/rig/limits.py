@@ -1,4 +1,4 @@
-"""Every time limit of the suite, in seconds before `--time-scale`."""
+"""How long the suite waits for a launcher, in seconds before `--time-scale`."""
 
 from typing import NamedTuple
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from ..errors import NotRun, UsageError
 from . import accounts, bundle, engine, images, limits
 from .adapter import HARNESSES, Adapter, fill, placeholders
-from .adapter_file import constants, read_adapter
+from .adapter_file import Named, constants
 from .addresses import ORIGIN
 from .network import share_named_namespaces
 from .process import Process
@@ -34,14 +34,7 @@ class Settings:
     sudo: bool = False
 
 
-def prepare(
-    stack: ExitStack, adapters: Sequence[tuple[str, Path]], settings: Settings
-) -> list[Subject]:
-    """A subject for each adapter: how it was named, and its file."""
-    read = [read_adapter(path) for _, path in adapters]
-    for index, adapter in enumerate(read):
-        if adapter.name in [other.name for other in read[:index]]:
-            raise UsageError(f"{adapters[index][1]}: name: {adapter.name!r} is taken; pick another")
+def prepare(stack: ExitStack, named: Sequence[Named], settings: Settings) -> list[Subject]:
     sudo = settings.sudo and os.geteuid() != 0
     if sudo and not accounts.can_sudo():
         raise UsageError("--sudo: `sudo -n true` fails; allow sudo without a password, or drop it")
@@ -52,7 +45,7 @@ def prepare(
     stack.callback(wardens.dismiss)
     fakes = _install_fakes(scratch)
     subjects: list[Subject] = []
-    for (source, path), adapter in zip(adapters, read, strict=True):
+    for source, path, adapter in named:
         own = make_directory(scratch / str(len(subjects)))
         values = constants(path) | {"origin": ORIGIN, "scratch": str(make_directory(own / "s"))}
         subject = Subject(
@@ -129,32 +122,34 @@ def _equip(stack: ExitStack, wardens: Wardens, subject: Subject) -> None:
         subject.images = images.build(subject.engine, adapter.base_image)
         subject.constants["image"] = subject.images.plain
     if adapter.setup or adapter.teardown:
-        home, temp = (make_directory(subject.own / name) for name in ("home", "t"))
-        env = subject.environment(home, temp, subject.constants)
-        env["PATH"] = f"{subject.fakes}:{env['PATH']}"
-        lasting = stack.enter_context(ExitStack())  # what set-up starts outlives teardown
+        _set_up(stack, wardens, subject)
 
-        def run(key: str, words: list[str]) -> None:
-            argv = fill(words, subject.constants)
-            warden = lasting.enter_context(wardens.lend(HERE))
-            process = Process(
-                lasting, warden, argv, env, Path(subject.constants["here"]), log=temp / key
-            )
-            process.until(lambda: process.returncode is not None, limits.SETUP * subject.time_scale)
-            if process.returncode != 0:
-                said = excerpt(process.logged(), 400)
-                raise NotRun(f"`{key}` failed with status {process.returncode}: {said}")
 
-        def tear_down() -> None:
-            for words in adapter.teardown:
-                try:
-                    run("teardown", words)
-                except NotRun as failure:
-                    print(f"fleetcheck: {adapter.name}: {failure}", file=sys.stderr)
+def _set_up(stack: ExitStack, wardens: Wardens, subject: Subject) -> None:
+    adapter, here = subject.adapter, Path(subject.constants["here"])
+    home, temp = (make_directory(subject.own / name) for name in ("home", "t"))
+    env = subject.environment(home, temp, subject.constants)
+    env["PATH"] = f"{subject.fakes}:{env['PATH']}"
+    lasting = stack.enter_context(ExitStack())  # what set-up starts outlives teardown
 
-        stack.callback(tear_down)
-        for words in adapter.setup:
-            run("setup", words)
+    def run(key: str, words: list[str]) -> None:
+        argv, warden = fill(words, subject.constants), lasting.enter_context(wardens.lend(HERE))
+        process = Process(lasting, warden, argv, env, here, log=temp / key)
+        process.until(lambda: process.returncode is not None, limits.SETUP * subject.time_scale)
+        if process.returncode != 0:
+            said = excerpt(process.logged(), 400)
+            raise NotRun(f"`{key}` failed with status {process.returncode}: {said}")
+
+    def tear_down() -> None:
+        for words in adapter.teardown:
+            try:
+                run("teardown", words)
+            except NotRun as failure:
+                print(f"fleetcheck: {adapter.name}: {failure}", file=sys.stderr)
+
+    stack.callback(tear_down)
+    for words in adapter.setup:
+        run("setup", words)
 
 
 def _connect(stack: ExitStack, wardens: Wardens, subject: Subject, name: str) -> engine.Engine:

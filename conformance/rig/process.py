@@ -87,7 +87,7 @@ class Process:
         )
         for fd in fds:
             os.close(fd)
-        self.pid, self.traced, complaint = self._reply("started")
+        self.traced, complaint = self._reply("started")
         if complaint:
             self.stderr += f"(cannot start {argv[0]}: {complaint})".encode(errors="replace")
 

@@ -1,5 +1,6 @@
 """What a fake is to do, and all that was seen of a launch. Plain data, which workers can share."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -105,16 +106,15 @@ def excerpt(data: bytes | bytearray | str, most: int = 200) -> str:
 
 
 def difference(expected: bytes, seen: bytes) -> str:
-    low, high = 0, min(len(expected), len(seen))
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (
-            (middle, high) if expected[low:middle] == seen[low:middle] else (low, middle - 1)
-        )
+    low = len(os.path.commonprefix([expected, seen]))  # noqa: RUF071  (bytes, not paths)
     return (
         f"{len(seen):,} bytes, first differing at offset {low:,}: "
         f"{excerpt(seen[low : low + 32])} in place of {excerpt(expected[low : low + 32])}"
     )
+
+
+def proved_nothing(why: str) -> NotRun:
+    return NotRun(f"this check's launch proved nothing: {why}")
 
 
 def expect(condition: object, expected: str, seen: str) -> None:
@@ -184,6 +184,11 @@ class Run:
         return f"{self.harness} never started; {self.ending}"
 
     @property
+    def declined(self) -> bool:
+        """The launcher returned without starting the harness; it did not just hang."""
+        return not self.arrived and self.returncode is not None
+
+    @property
     def told(self) -> Testimony:
         return self.require_started()
 
@@ -196,7 +201,7 @@ class Run:
     def require_started(self) -> Testimony:
         """For a check that is not about whether it does."""
         if self.testimony is None:
-            raise NotRun(f"this check's launch proved nothing: {self.mishap}")
+            raise proved_nothing(self.mishap)
         return self.testimony
 
     def expect_exited(self) -> int:
@@ -211,11 +216,14 @@ class Run:
     def expect_status(self, status: int) -> None:
         expect(self.status == status, f"status {status}", self.ending)
 
+    def expect_failure(self) -> None:
+        expect(self.status != 0, "a non-zero status", self.ending)
+
     def require_ended(self) -> None:
         """For checks of what is left afterwards."""
         self.require_started()
         if self.returncode is None:
-            raise NotRun(f"this check's launch proved nothing: {self.ending}")
+            raise proved_nothing(self.ending)
 
     def copies(self, role: Role) -> list[FoundFile]:
         """Each file that held a text, during the launch or after it."""

@@ -149,7 +149,7 @@ class Warden:
         complaint = os.read(failure, 4096).decode()
         os.close(failure)
         self.launcher, self.running, self.busy = pid, True, True
-        send(self.link, ("started", (pid, traced, complaint)))
+        send(self.link, ("started", (traced, complaint)))
 
     def reap(self) -> None:
         try:

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from .. import ROOT
 from ..conftest import needed
 from ..engines import Unavailable
-from ..report.manual import ROOT
 from .project import Project, succeed
 
 

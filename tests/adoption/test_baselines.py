@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from ..report.manual import code_blocks
 from .project import BASELINE, FLAWED, SOUND
 
 GATE = f"fleetcheck check fleetcheck.toml --baseline {BASELINE}"
@@ -52,3 +53,29 @@ def test_a_bad_baseline_is_refused_before_any_launch(project, update):
     (project.folder / BASELINE).write_text("version = 2\n")
     assert f"{BASELINE}: version" in project.shell(f"{GATE} {ONLY} {update}", status=2)
     assert "launched" not in project.contents()
+
+
+def test_an_empty_file_can_be_updated(project):
+    project.adopt(FLAWED)
+    project.shell(f": >{BASELINE}; {GATE} {ONLY} --update-baseline; {GATE} {ONLY}")
+    assert "exit.signal" in (project.folder / BASELINE).read_text()
+
+
+def test_the_manuals_baseline_names_real_cases(project):
+    (project.folder / "fleetcheck.toml").write_text(f'name = "my-launcher"\ncommand = {SOUND}')
+    (project.folder / BASELINE).write_text(*code_blocks("reports.md", "toml"))
+    assert "STALE" not in project.shell(f"{GATE} --only 'exit.verbatim[1]'")
+
+
+def test_a_misspelt_selector_launches_nothing(project):
+    project.adopt(["touch", "{here}/launched"])
+    line = f"fleetcheck check fleetcheck.toml {ONLY} --skip 'exit.signal[typo]'"
+    assert "no such case" in project.shell(line, status=2)
+    assert "launched" not in project.contents()
+
+
+def test_the_rerun_of_a_should_is_strict_too(project):
+    project.adopt(FLAWED)
+    output = project.shell("fleetcheck check fleetcheck.toml --only exit.own-band --strict", 1)
+    [rerun] = re.findall(r"(?m)^  rerun +(.*)", output)
+    assert "FAIL  exit.own-band" in project.shell(rerun, status=1)

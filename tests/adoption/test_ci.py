@@ -11,7 +11,8 @@ import yaml
 
 from conformance.rig.accounts import can_sudo
 
-from ..report.manual import ROOT, code_blocks
+from .. import ROOT
+from ..report.manual import code_blocks
 from .project import BASELINE, FLAWED, SOUND, succeed
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_bytes())

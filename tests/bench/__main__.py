@@ -7,9 +7,9 @@ import sys
 import tempfile
 from contextlib import chdir
 
+from .. import ROOT
 from ..engines import Unavailable
 from . import check, containers, egress, launch
-from .timing import ROOT
 
 SECTIONS = {
     "local": launch.local,

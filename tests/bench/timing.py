@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from .. import ROOT
 from ..engines import require
 from .tunnel_load import HOST
 
-ROOT = Path(__file__).parents[2]
 FLEETCHECK = [str(Path(sys.executable).with_name("fleetcheck"))]
 PYTHON = [sys.executable, "-c", "pass"]
 SRT = ROOT / "build/peers/node_modules/@anthropic-ai/sandbox-runtime"

@@ -18,9 +18,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from .. import engines
+from .. import ROOT, engines
 from ..launcher.caller import Caller
-from ..users import ROOT, SYSTEM_PATH
+from ..users import SYSTEM_PATH
 from .model import Model
 
 PACKAGES = ROOT / "build/harnesses/node_modules"

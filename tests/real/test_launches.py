@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from .. import ROOT
 from ..launcher.caller import PATIENCE, finish
-from ..users import IDS, ROOT
+from ..users import IDS
 from .conftest import HARNESSES, KEYS, PACKAGES
 from .model import ANSWER
 

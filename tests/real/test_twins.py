@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pytest
 
+from .. import ROOT
 from ..launcher.caller import PATIENCE
-from ..users import ROOT
 
 WORD = "CHARTER"
 STDIN = "from stdin\n"

@@ -1,10 +1,9 @@
 """The manual's examples, so that tests run what readers copy."""
 
-from pathlib import Path
-
 from markdown_it import MarkdownIt
 
-ROOT = Path(__file__).parents[2]
+from .. import ROOT
+
 DOCS = ROOT / "docs"
 
 

@@ -58,6 +58,8 @@ def test_any_editor_s_file_loads_and_updates(path, text):
         (b'version = 1\n[launcher.a]\nexit.signal[x] = "x"', "line 3"),
         (b'version = 1\n[launcher.a]\n"exit.signal" = " "', "'exit.signal': give the reason"),
         (b'version = 1\n[launcher.a]\n"exit.signal" = true', "give the reason"),
+        pytest.param(b"a = " + b"[" * 5000, "not TOML", id="deep"),
+        pytest.param(b"a = " + b"1" * 5000, "not TOML", id="long number"),
         (TEXT.encode("utf-16"), "UTF-8"),
     ],
 )
@@ -182,3 +184,8 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
     with pytest.raises(UsageError, match="No space"):
         baseline.update(path, report_of(failure(CODEX)), KNOWN)
     assert (path.read_text("utf-8"), list(path.parent.iterdir())) == (TEXT, [path])
+
+
+def test_an_entry_of_an_unclaimed_requirement_is_called_so():
+    report = report_of(Case("prompt.off-argv", "not-claimed"))
+    assert baseline.apply(ENTRIES, report, {"mine": []})[1] == [f"mine: {CLAUDE} is not claimed"]

@@ -56,3 +56,8 @@ def test_launchers_that_claim_differently_are_told_apart():
         run_of("b", PASSED, Case("tool.agreement", "pass")),
     ]
     assert verdict_of(Report(seed=0, runs=runs)).text.endswith("passed; not claimed by a: tool")
+
+
+def test_a_family_is_not_judged_by_the_part_that_was_selected():
+    report = report_of(Case("stream.live", "pass"), Case("exit.timeout", "not-claimed"))
+    assert verdict_of(report).text == "PASS: 1 requirement passed"

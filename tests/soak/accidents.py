@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from ..users import ROOT
+from .. import ROOT
 
 ROUNDS = 5
 TESTS = ["test_accidents.py", "test_prompt.py::test_a_reader_that_leaves_ends_the_launch"]

@@ -18,7 +18,7 @@ from types import ModuleType
 import hypothesis
 import pytest
 
-from ..users import ROOT
+from .. import ROOT
 
 LAUNCH = ["tests/launcher/test_rules.py"]
 TESTS = {

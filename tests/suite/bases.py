@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .gate import EXAMPLES, ROOT
+from .. import ROOT
+from .gate import EXAMPLES
 
 HERE = Path(__file__).parent
 OPTIONS = {

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from .. import ROOT
+
 EXAMPLES = ROOT / "docs/examples"
 FLEETCHECK = [sys.executable, "-Pm", "fleetcheck"]
 

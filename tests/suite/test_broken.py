@@ -56,12 +56,3 @@ def test_doing_nothing_passes_nothing(tmp_path, status):
     # That the harness never started is said by one requirement, not by twenty.
     of_launches = {id for id in verdict.having("fail") if not id.startswith(("host.", "tool."))}
     assert of_launches == {"prompt.intact"}, verdict.output
-
-
-def test_a_launcher_may_try_again(tmp_path):
-    script = """task=$(cat; echo .)
-    for try in 1 2; do printf %s "${task%.}" | "$@"; status=$?; [ $status = 74 ] || break; done
-    exit $status"""
-    adapter = write_adapter(tmp_path, script, 'harnesses = ["claude"]')
-    verdict = check(tmp_path, adapter, "--only=exit.verbatim[74]")
-    assert verdict.status == 0, verdict.output

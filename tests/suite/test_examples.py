@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from .gate import EXAMPLES, FLEETCHECK, ROOT, check, check_as
+from .. import ROOT
+from .gate import EXAMPLES, FLEETCHECK, check, check_as
 
 # srt remounts all that it sees, and fails if another test's container goes away meanwhile.
 UNMOUNT = "findmnt -rno TARGET | grep -E '^/(tmp/[^/]+|run/netns)/' | xargs -r umount -lq"

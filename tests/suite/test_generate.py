@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from .gate import ROOT
+from .. import ROOT
 
 DRAW = """
 from hypothesis import strategies as st

@@ -90,3 +90,12 @@ def test_a_sandbox_may_find_the_harness_from_outside(tmp_path, need):
     adapter = write_adapter(tmp_path, script, 'harnesses = ["claude"]\nisolation = "sandbox"')
     verdict = check(tmp_path, adapter, "--only=workspace.writable[colon]")
     assert verdict.status == 0, verdict.output
+
+
+def test_a_launcher_may_try_again(tmp_path):
+    script = """task=$(cat; echo .)
+    for try in 1 2; do printf %s "${task%.}" | "$@"; status=$?; [ $status = 74 ] || break; done
+    exit $status"""
+    adapter = write_adapter(tmp_path, script, 'harnesses = ["claude"]')
+    verdict = check(tmp_path, adapter, "--only=exit.verbatim[74]")
+    assert verdict.status == 0, verdict.output

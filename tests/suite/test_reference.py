@@ -11,8 +11,8 @@ import pytest
 
 from conformance.requirements import REQUIREMENTS
 
-from .. import engines
-from .gate import ROOT, check, check_as
+from .. import ROOT, engines
+from .gate import check, check_as
 
 NEEDS_CONTAINER = {"fault.image-missing", "fault.engine-failed", "secret.off-inspect"}
 NEEDS_ISOLATION = {"workspace.git-worktree", "workspace.git-sealed", "host.no-bypass"}
