@@ -172,6 +172,7 @@ def run_pytest(args: argparse.Namespace, ledger: Ledger) -> int:
     for name in [name for name in os.environ if name.startswith(("PYTEST_", "HYPOTHESIS_"))]:
         del os.environ[name]
     os.environ["PYTHONSAFEPATH"] = "1"  # for the workers
+    del sys.argv[1:]  # xdist would send it to them, and cannot if a path is not UTF-8
     jobs = _jobs(args, ledger.named)
     argv = [
         *(f"--config-file={SUITE}/isolated.ini", f"--rootdir={SUITE}", "--noconftest"),
