@@ -76,8 +76,8 @@ def validate(request: Request) -> None:
             raise Refused(f"{flag} must be more than 0 seconds and at most a year, not {seconds}")
     _validate_variables(options)
     _validate_sync(options.sync_back)
-    if request.charter is not None:
-        _validate_charter(request)
+    if request.harness and request.charter:
+        _validate_charter(request, HARNESSES[request.harness].charter_rivals)
 
 
 def validate_shape(name: str, value: object) -> None:
@@ -156,13 +156,13 @@ def split_sync(pair: str) -> tuple[list[str], str]:
     return [part for part in source.split("/") if part not in ("", ".")], target
 
 
-def _validate_charter(request: Request) -> None:
+def _validate_charter(request: Request, rivals: Sequence[str]) -> None:
     options = request.options
     keys = ("worktree_root", "worktree_group")
     missing = [f"{_flag(key)} ({key})" for key in keys if getattr(options, key) is None]
     if options.user and missing:
         raise Refused(f"a charter for --user needs {' and '.join(missing)}")
-    for rival in HARNESSES[request.harness].charter_rivals if request.harness else ():
+    for rival in rivals:
         for arg in request.args:
             if arg.removeprefix("--config=").removeprefix("-c").startswith(rival):
                 raise Refused(f"{rival} would displace the charter: drop it, or drop --charter")

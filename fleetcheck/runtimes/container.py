@@ -1,6 +1,7 @@
 """Docker and Podman: one argument builder, and what to ask the engine when a run goes wrong."""
 
 import subprocess
+import time
 
 from ..rules.faults import Fault
 from ..rules.request import Options
@@ -63,7 +64,11 @@ def diagnose(options: Options) -> Fault:
 
 def remove(engine: str, name: str) -> None:
     if engine == "docker":
-        _ask(engine, "rm", "--force", "--volumes", name)
+        # Where `--rm` got there first, Docker refuses, and the container is not gone yet.
+        give_up = time.monotonic() + ENGINE_PATIENCE
+        while "already in progress" in (_ask(engine, "rm", "--force", "--volumes", name) or ""):
+            if time.monotonic() > give_up:
+                break
         return
     argv = [engine, "rm", "--force", "--volumes", "--ignore", "--time=0", name]
     if _ask(*argv) is not None:  # if its monitor has died, the first try only finds that out

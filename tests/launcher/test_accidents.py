@@ -85,6 +85,16 @@ def test_a_slow_engine_is_not_killed_half_way(local, select_runtime):
     assert not (local.workdir / "started").exists()
 
 
+def test_a_removal_that_docker_has_begun_is_waited_for(local, select_runtime):
+    local.use(*select_runtime("docker"))
+    busy = "echo removal of container x is already in progress >&2; exit 1"
+    interpose(
+        local, f'[ "$1" = rm ] || exit 1; echo >>asked; [ $(wc -l <asked) = 3 ] || {{ {busy}; }}'
+    )
+    assert local.sh("true").fault == "engine-start-failed"
+    assert (local.workdir / "asked").read_text() == "\n" * 3
+
+
 def test_a_container_that_comes_up_after_its_client_has_gone(engine):
     interpose(engine, 'case $1 in run) exit 1;; rm) echo up | tee "$TMPDIR"/*/files/status;; esac')
     assert engine.sh("true").fault == "engine-start-failed"

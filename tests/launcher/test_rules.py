@@ -237,3 +237,12 @@ def test_the_longest_variable_and_argument(word):
     for each in asking(word):
         with pytest.raises(Refused, match="128 KiB"):
             validate(each)
+
+
+def test_a_prompt_is_bytes():
+    with pytest.raises(Refused, match="prompt takes bytes"):
+        validate(Request(Options(), "claude", prompt="text"))
+
+
+def test_an_argument_need_not_be_text():
+    assert validate(Request(Options(), args=["echo", "\udcff"])) is None
