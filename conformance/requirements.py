@@ -103,7 +103,8 @@ _TABLE = [
     ),
     Requirement(
         "charter.never-without", "MUST", _CHARTER,
-        "If the charter is missing, or the member cannot reach it, the harness is never started.",
+        "If the charter is missing, or the member cannot reach it, the harness is never started. "
+        "A missing one gives a non-zero status.",
         "an agent without its charter runs unattended with none of its rules",
         "stop on a read error, and open the file as the member before starting the harness",
     ),

@@ -6,7 +6,7 @@ from typing import Any
 from ..errors import NotRun
 from ..rig import limits
 from ..rig.launch import Launch
-from ..rig.launcher import HELLO, Launcher, plain, shared
+from ..rig.launcher import HELLO, UNNAMED, Launcher, plain, shared
 from ..rig.markers import marked
 from ..rig.record import Child, Run, Script
 from .scenarios import DISTANT, chartered_works, with_options, wrapped
@@ -48,7 +48,7 @@ def _to_be_stopped(launch: Launcher, harness: str, member: bool, size: int) -> d
     """The caller's own launch carries all that might leak then, if that is known to work."""
     ask = {"harness": harness, "prompt": marked(size)}
     if member:
-        return ask
+        return ask | {"env": UNNAMED}
     secret = launch.adapter.declares("secret") and with_options(launch, harness).testimony
     return ask | {
         "charter": marked() if chartered_works(launch, harness) else None,
@@ -57,9 +57,11 @@ def _to_be_stopped(launch: Launcher, harness: str, member: bool, size: int) -> d
     }
 
 
-def stopped(launch: Launcher, harness: str) -> list[Run]:
-    runs = [signalled(launch, harness, signal.SIGTERM)]
-    return [*runs, timed_out(launch, harness)] if launch.adapter.declares("timeout") else runs
+def stopped(launch: Launcher, harness: str, member: bool = False) -> list[Run]:
+    runs = [signalled(launch, harness, signal.SIGTERM, member)]
+    if launch.adapter.declares("timeout"):
+        runs.append(timed_out(launch, harness, member))
+    return runs
 
 
 def children(launch: Launcher) -> list[Child]:

@@ -17,6 +17,7 @@ from .stops import (
     signalled,
     signalled_before_timeout,
     stop,
+    stopped,
     timed_out,
 )
 
@@ -94,9 +95,8 @@ def test_no_survivors_without_a_handler(launch: Launcher) -> None:
 
 @requirement("life.no-survivors", "member", needs=("user",))
 def test_no_survivors_of_a_member(launch: Launcher) -> None:
-    expect_no_survivors(signalled(launch, launch.any_harness(), SIGTERM, True))
-    if launch.adapter.declares("timeout"):
-        expect_no_survivors(timed_out(launch, launch.any_harness(), True))
+    for run in stopped(launch, launch.any_harness(), member=True):
+        expect_no_survivors(run)
 
 
 @requirement("life.no-strays")
@@ -128,9 +128,9 @@ def expect_killed_with_it(launch: Launcher, **ask: Any) -> None:
     with launch.start(**ask) as live:
         live.require_ready()
         live.process.signal(SIGKILL)
-        stopped = live.harness_ends(limits.KILLED)
-        live.until(lambda: live.process.alone, limits.PLAIN.settle if stopped else 0)
-    expect(stopped, f"the harness to stop within {limits.KILLED} seconds", "it still runs")
+        ended = live.harness_ends(limits.KILLED)
+        live.until(lambda: live.process.alone, limits.PLAIN.settle if ended else 0)
+    expect(ended, f"the harness to stop within {limits.KILLED} seconds", "it still runs")
 
 
 @requirement("life.killed")
@@ -165,7 +165,12 @@ def test_no_litter_after_sigterm(launch: Launcher, harness: str) -> None:
     expect_no_litter(signalled(launch, harness, SIGTERM))
 
 
-@requirement("life.no-litter", "timeout", needs=("attached", "timeout"))
+@requirement("life.no-litter", "SIGINT", needs=("attached",))
+def test_no_litter_after_sigint(launch: Launcher, style: str) -> None:
+    expect_no_litter(signalled(launch, style, SIGINT))
+
+
+@requirement("life.no-litter", "timeout", needs=("timeout",))
 def test_no_litter_after_timeout(launch: Launcher, style: str) -> None:
     expect_no_litter(timed_out(launch, style))
 
@@ -173,3 +178,13 @@ def test_no_litter_after_timeout(launch: Launcher, style: str) -> None:
 @requirement("life.no-litter", "member", needs=("user",))
 def test_no_litter_of_a_member(launch: Launcher, harness: str) -> None:
     expect_no_litter(as_member(launch, harness))
+
+
+@requirement("life.no-litter", "member-stopped", needs=("attached", "user"))
+def test_no_litter_of_a_member_who_is_stopped(launch: Launcher) -> None:
+    expect_no_litter(*stopped(launch, launch.any_harness(), member=True))
+
+
+@requirement("life.no-litter", "ignores-SIGTERM", needs=("attached", "timeout"))
+def test_no_litter_after_a_kill(launch: Launcher) -> None:
+    expect_no_litter(killed_at_timeout(launch))

@@ -266,6 +266,16 @@ def test_file_removed_as_member(launch: Launcher, harness: str) -> None:
     expect_removed(run)
 
 
+@requirement("prompt.file-removed", "member-stopped", needs=("attached", "user"))
+def test_file_removed_when_a_member_is_stopped(launch: Launcher) -> None:
+    calm = [as_member(launch, name) for name in launch.working()]
+    calm[0].require_started()
+    require_filed(calm)
+    runs = stopped(launch, next(filter(is_filed, calm)).harness, member=True)
+    runs[0].require_ended()
+    expect_removed(*runs)
+
+
 @requirement("prompt.file-removed", "fault")
 def test_file_removed_after_a_fault(launch: Launcher, style: str) -> None:
     require_filed(watched(launch, style))
@@ -279,7 +289,7 @@ def test_file_removed_after_sigterm(launch: Launcher, harness: str) -> None:
     expect_removed(run)
 
 
-@requirement("prompt.file-removed", "timeout", needs=("attached", "timeout"))
+@requirement("prompt.file-removed", "timeout", needs=("timeout",))
 def test_file_removed_after_timeout(launch: Launcher, harness: str) -> None:
     run = timed_out(launch, harness, size=size_that_is_filed(launch, harness))
     run.require_ended()

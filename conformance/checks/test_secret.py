@@ -1,21 +1,17 @@
 """Secrets reach the harness, and nobody else."""
 
 import os
+from signal import SIGTERM
 
 from ..errors import NotRun
 from ..rig.invocation import SECRET_NAME
-from ..rig.launcher import Launcher, shared
+from ..rig.launcher import UNNAMED, Launcher, shared
 from ..rig.markers import Text, marked
 from ..rig.record import Run, Script, excerpt, expect, expect_none, expect_same
 from . import requirement
-from .scenarios import FAILURE, as_member, with_options, with_secret
-from .stops import stopped
+from .scenarios import FAILURE, as_member, watched, with_options, with_secret
+from .stops import signalled, stopped
 
-UNNAMED = {
-    "FLEETCHECK_UNNAMED": "1",
-    "DEPLOY_PASSWORD": "made-up",
-    "ftp_proxy": "http://user:made-up@proxy.invalid",  # Podman passes on every proxy's by default
-}
 AWKWARD = " a=b==\n'single' \"double\" $HOME `id` \\n #é\r\n\n".encode()
 
 
@@ -104,20 +100,27 @@ def test_off_inspect(launch: Launcher) -> None:
         raise NotRun("no container that mentions the working directory was found on the engine")
 
 
-def expect_not_inherited(run: Run) -> None:
+def expect_not_inherited(runs: list[Run]) -> None:
+    runs[0].require_started()
     inherited = [
-        f"{name} did" for name, value in UNNAMED.items() if run.told.env.get(name) == value
+        f"{name} did"
+        for run in runs
+        for name, value in UNNAMED.items()
+        if run.testimony and run.told.env.get(name) == value
     ]
     expect_none(inherited, "no variable that was not named to reach the harness")
 
 
 @requirement("secret.not-inherited", needs=("isolation",))
 def test_not_inherited(launch: Launcher) -> None:
-    secret = marked() if launch.adapter.declares("secret") else None
-    expect_not_inherited(launch(env=UNNAMED, secret=secret))
+    """For each harness, with a secret and without."""
+    expect_not_inherited([run for name in launch.working() for run in watched(launch, name)])
 
 
 @requirement("secret.not-inherited", "member", needs=("user",))
 def test_not_inherited_by_a_member(launch: Launcher) -> None:
-    secret = marked() if launch.adapter.declares("secret") else None
-    expect_not_inherited(launch(world=launch.world(member=True), env=UNNAMED, secret=secret))
+    """Likewise: the launch that is stopped names no secret."""
+    runs = [as_member(launch, name) for name in launch.working()]
+    if launch.adapter.declares("attached"):
+        runs.append(signalled(launch, launch.any_harness(), SIGTERM, True))
+    expect_not_inherited(runs)

@@ -175,7 +175,7 @@ class Launch:
             if not (run.survivors or run.litter) or time.monotonic() > deadline:
                 return run
             # Files and engines send no event. With nobody left to remove a file, it stays.
-            if process.alone and not (watch.owned or self._detached):
+            if process.alone and not (watch.owned or self._detached or self._subject.adapter.setup):
                 return run
             process.until(lambda: False, 0.05)
 
@@ -183,9 +183,10 @@ class Launch:
         found = ["the harness"] if self._channel.alive else []
         if self._channel.has_children and self.run.testimony:
             found.append("a child of the harness")
+        own = [] if self._detached else self.process.descendants() + self._watch.daemons_strays()
         return found + [
             f"pid {pid} {excerpt(command.replace(bytes(1), b' ').strip(), 80)}"
-            for pid, command in ([] if self._detached else self.process.descendants())
+            for pid, command in dict(own).items()
         ]
 
     def remove_containers(self) -> None:

@@ -29,6 +29,12 @@ P = ParamSpec("P")
 T = TypeVar("T")
 SUCCEED = Script()
 HELLO = b"fleetcheck: the harness is at work\n"
+# In the environment of each launch that is watched, and asked for by nobody.
+UNNAMED = {
+    "FLEETCHECK_UNNAMED": "1",
+    "DEPLOY_PASSWORD": "made-up",
+    "ftp_proxy": "http://user:made-up@proxy.invalid",  # Podman passes on every proxy's by default
+}
 
 
 class Launcher:
@@ -121,8 +127,17 @@ class Launcher:
         """The first that works, for a check that is not about any one of them."""
         if keywords and keywords.get("bare"):
             return "claude"
-        working = (name for name in self.adapter.harnesses if plain(self, name).testimony)
-        return next(working, self.adapter.harnesses[0])
+        return next(self.working())
+
+    def working(self) -> Iterator[str]:
+        """The harnesses that start. If none does, the first, whose launch will say so."""
+        started = False
+        for name in self.adapter.harnesses:
+            if plain(self, name).testimony:
+                started = True
+                yield name
+        if not started:
+            yield self.adapter.harnesses[0]
 
     def require_working(self, harness: str) -> None:
         """So that a launcher which cannot start a harness at all is told so once."""
@@ -140,8 +155,9 @@ class Launcher:
         """A launch under every observer."""
         # Tracing without root disables sudo and newuidmap, so a launcher gets a second chance.
         failures = []
+        ask |= {"umask": 0, "env": UNNAMED}
         for trace in (True, False):
-            with self.start(script, self.world(member=member), trace=trace, umask=0, **ask) as live:
+            with self.start(script, self.world(member=member), trace=trace, **ask) as live:
                 if live.ready():
                     live.inspect()
                     live.run.standing = standing(live) if member else None

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .record import Sighting, Texts, excerpt
@@ -49,6 +50,27 @@ def in_all_processes(texts: Texts) -> list[Sighting] | None:
         if command:
             found += in_process(texts, f"pid {process.pid}", os.fsencode(command), os.fsencode(env))
     return found if any(process.pid == os.getpid() for process in processes) else None
+
+
+def pids() -> set[int]:
+    import psutil
+
+    with suppress(OSError, IndexError):
+        return set(psutil.pids())
+    return set()
+
+
+def standing_in(world: World, older: set[int]) -> list[tuple[int, bytes]]:
+    """The newer processes whose current directory is one of the launch's, with their commands."""
+    import psutil
+
+    found = []
+    for pid in sorted(pids() - older):
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if Path(process.cwd()).is_relative_to(world.root):
+                found.append((pid, os.fsencode("\0".join(process.cmdline()))))
+    return found
 
 
 def paths_in_hand(pid: int, command: bytes) -> list[str]:

@@ -127,14 +127,14 @@ def _equip(stack: ExitStack, wardens: Wardens, subject: Subject) -> None:
 
 def _set_up(stack: ExitStack, wardens: Wardens, subject: Subject) -> None:
     adapter, here = subject.adapter, Path(subject.constants["here"])
-    home, temp = (make_directory(subject.own / name) for name in ("home", "t"))
+    home, temp = map(make_directory, subject.setup_places)
     env = subject.environment(home, temp, subject.constants)
     env["PATH"] = f"{subject.fakes}:{env['PATH']}"
     lasting = stack.enter_context(ExitStack())  # what set-up starts outlives teardown
 
     def run(key: str, words: list[str]) -> None:
         argv, warden = fill(words, subject.constants), lasting.enter_context(wardens.lend(HERE))
-        process = Process(lasting, warden, argv, env, here, log=temp / key)
+        process = Process(lasting, warden, argv, env, here, log=subject.own / key)
         process.until(lambda: process.returncode is not None, limits.SETUP * subject.time_scale)
         if process.returncode != 0:
             said = excerpt(process.logged(), 400)

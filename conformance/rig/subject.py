@@ -41,6 +41,16 @@ class Subject:
         return env | {"PATH": self.path}  # an adapter's own has been made harmless too
 
     @property
+    def setup_places(self) -> tuple[Path, Path]:
+        """The HOME and the TMPDIR of `setup`, and so of a daemon that it starts."""
+        return self.own / "home", self.own / "t"
+
+    @property
+    def launchers_places(self) -> list[str]:
+        """Where it may keep files from one launch to the next."""
+        return [self.constants["scratch"], self.constants["here"], *map(str, self.setup_places)]
+
+    @property
     def has_people(self) -> bool:
         with suppress(Gap):
             return bool(self.require_people())

@@ -24,9 +24,9 @@ class Watch:
         self.traced_harness = False
         self._world, self._run, self._engine = world, run, engine
         self._began = time.time()
-        self._files = FileSearch(
-            world, run.texts, [subject.constants[name] for name in ("scratch", "here")]
-        )
+        self._files = FileSearch(world, run.texts, subject.launchers_places)
+        # What a daemon starts for this launch is no descendant of it.
+        self._older = observers.pids() if subject.adapter.setup else None
         self._counts: Counter[tuple[str, str]] = Counter()
         self._reports = b""
 
@@ -81,6 +81,9 @@ class Watch:
         for details in found:
             self.owned |= self._engine.belongings(details, self._began)
         return found
+
+    def daemons_strays(self) -> list[tuple[int, bytes]]:
+        return [] if self._older is None else observers.standing_in(self._world, self._older)
 
     def leftovers(self, survivors: list[str]) -> None:
         run = self._run
