@@ -1,5 +1,6 @@
 """From pytest's items to the contract's cases: their names, and which of them a run is about."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,8 @@ from .report.model import requirement_of, selects
 from .requirements import FAMILIES, REQUIREMENTS
 from .rig.adapter import STDIN_HARNESSES, Adapter
 from .rig.subject import Subject
+
+LONG_WAITS = re.compile(r"^host\.|^life\.|stopped|timeout|SIG")
 
 
 class Catalogue(Struct):
@@ -96,12 +99,12 @@ def select(
 
 def _turn(item: pytest.Item) -> float:
     """Scattered, so that some checks work while others wait, and few want one shared launch at
-    once. The families with long waits come early enough for no worker to be left alone with one."""
+    once. The cases with long waits come early enough for no worker to be left alone with one."""
     mark = item.get_closest_marker("requirement")
     if mark is None:
         return 0
-    slow = mark.args[0].startswith(("host.", "life."))
-    return zlib.crc32(item.name.encode()) * (0.7 if slow else 1)
+    slow = LONG_WAITS.search(f"{mark.args[0]}[{mark.args[1]}]")
+    return zlib.crc32(item.name.encode()) * (0.65 if slow else 1)
 
 
 def check_selectors(
